@@ -1,0 +1,96 @@
+"""The same calls as `bethink.memory`, to await. Each runs in a thread, so the event loop is never held."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from bethink.arguments import Location
+from bethink.memory import Memory, Project, Subjects, Turns
+from bethink.procedures.api import Procedures
+from bethink.runtime import View
+
+P = ParamSpec("P")
+R = TypeVar("R")
+ViewT = TypeVar("ViewT", bound=View)
+
+
+class _Awaitable(Generic[ViewT]):
+    def __init__(self, sync: ViewT) -> None:
+        self.sync = sync
+        """The same memory, with calls that block."""
+
+    def __repr__(self) -> str:
+        return f"<Async{repr(self.sync)[1:]}"
+
+
+def _in_thread(
+    method: Callable[Concatenate[ViewT, P], R],
+) -> Callable[Concatenate[_Awaitable[ViewT], P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: _Awaitable[ViewT], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await self.sync.in_thread(lambda: getattr(self.sync, method.__name__)(*args, **kwargs))
+
+    return call
+
+
+class AsyncTurns(_Awaitable[Turns]):
+    list = _in_thread(Turns.list)
+
+
+class AsyncSubjects(_Awaitable[Subjects]):
+    list = _in_thread(Subjects.list)
+
+
+class AsyncProcedures(_Awaitable[Procedures]):
+    capture = _in_thread(Procedures.capture)
+    find = _in_thread(Procedures.find)
+    run = _in_thread(Procedures.run)
+
+
+class AsyncProject(_Awaitable[Project]):
+    """`Project`, to await."""
+
+    observe = _in_thread(Project.observe)
+    observe_many = _in_thread(Project.observe_many)
+    recall = _in_thread(Project.recall)
+    search = _in_thread(Project.search)
+    settle = _in_thread(Project.settle)
+    freshness = _in_thread(Project.freshness)
+
+    def project(self, name: str) -> "AsyncProject":
+        return AsyncProject(self.sync.project(name))
+
+    @property
+    def name(self) -> str:
+        return self.sync.name
+
+    @property
+    def turns(self) -> AsyncTurns:
+        return AsyncTurns(self.sync.turns)
+
+    @property
+    def subjects(self) -> AsyncSubjects:
+        return AsyncSubjects(self.sync.subjects)
+
+    @property
+    def procedures(self) -> AsyncProcedures:
+        return AsyncProcedures(self.sync.procedures)
+
+
+class AsyncMemory(AsyncProject):
+    """`Memory`, to await, with the same arguments. Opening blocks, so do it when the application starts."""
+
+    sync: Memory
+
+    def __init__(self, store: Location, **options: Any) -> None:
+        super().__init__(Memory(store, **options))
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self.sync.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()

@@ -1,0 +1,152 @@
+"""The types of public arguments, and the decorator that enforces them."""
+
+import functools
+import inspect
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, PlainValidator, ValidationError, validate_call
+from pydantic_core import PydanticCustomError
+
+from bethink import limits
+from bethink.errors import InvalidArgumentError, LimitError
+from bethink.subjects import EVERYONE, SHARED, Pool, Subject
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONFIG = ConfigDict(arbitrary_types_allowed=True, hide_input_in_errors=True)
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """Validates and converts arguments by their annotations, raising `InvalidArgumentError`."""
+    names = list(inspect.signature(function).parameters)
+
+    @functools.cache
+    def validating() -> Callable[P, R]:  # built at the first call, to keep `import bethink` quick
+        return validate_call(config=_CONFIG)(function)
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return validating()(*args, **kwargs)
+        except ValidationError as error:
+            refusal = _refusal(error, names)
+        raise refusal  # outside the handler: the validation error holds the caller's text
+
+    return call
+
+
+def _refusal(error: ValidationError, names: list[str]) -> InvalidArgumentError:
+    first = error.errors(include_input=False, include_url=False)[0]
+    head, *rest = first["loc"]
+    name = head if isinstance(head, str) else names[head] if head < len(names) else "arguments"
+    path = name + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in rest)
+    kind = LimitError if first["type"] == "too_long" else InvalidArgumentError
+    return kind(f"{path}: {first['msg'].removeprefix('Value error, ')}")
+
+
+def at_most(limit: int, size: int, unit: str) -> None:
+    """For validators: refuses a size above its limit."""
+    if size > limit:
+        sizes = {"size": f"{size:,}", "limit": f"{limit:,}", "unit": unit}
+        raise PydanticCustomError("too_long", "{size} {unit} is above the limit of {limit}", sizes)
+
+
+def well_formed(text: str) -> str:
+    """`text` with each lone surrogate, which no database or model accepts, replaced by U+FFFD."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _location(value: object) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("must be a file's path, such as memory.db, or a postgresql:// URL")
+    return os.fsdecode(value)
+
+
+def _name(value: object, limit: int = limits.NAME) -> str:
+    if isinstance(value, UUID):
+        return str(value)
+    if not isinstance(value, str):
+        raise ValueError(f"must be a string, not {type(value).__name__}")
+    at_most(limit, len(value), "characters")
+    if not value.strip():
+        raise ValueError("must not be blank")
+    if "\0" in value or _SURROGATE.search(value):
+        raise ValueError("must not hold NUL or a lone surrogate")
+    return value
+
+
+def _audience(value: object) -> str | Pool:
+    if value is None:
+        raise ValueError("say whose memory this is: a person's id, or SHARED")
+    return value if isinstance(value, Pool) else _name(value)
+
+
+def _owner(value: object) -> Subject:
+    subject = _audience(value)
+    if subject is EVERYONE:
+        raise ValueError("EVERYONE is for reads only; write to a person's id, or to SHARED")
+    return subject if isinstance(subject, str) else SHARED
+
+
+def _question(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("must be a string that is not blank")
+    at_most(limits.QUESTION_CHARACTERS, len(value), "characters")
+    return well_formed(clip(value, limits.QUESTION_READ))
+
+
+def clip(text: str, size: int) -> str:
+    """`text`, or else as much of its two ends as fits in `size`. People put their point first or last."""
+    if len(text) <= size:
+        return text
+    head = (size - 3) // 2
+    return f"{text[:head]}\n…\n{text[head + 3 - size :]}"
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1000 <= moment.year <= 9000:
+        raise ValueError("must lie between the years 1000 and 9000")
+    return moment.astimezone(UTC)
+
+
+def _metadata(value: object) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError("must be a dict")
+    level: list[Any] = [dict(value)]
+    for depth in range(1, limits.METADATA_DEPTH + 2):
+        if not (level := [item for item in level if isinstance(item, dict | list | tuple)]):
+            break
+        at_most(limits.METADATA_DEPTH, depth, "levels of nesting")
+        at_most(limits.METADATA_CHARACTERS, sum(map(len, level)), "values")
+        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+    try:
+        text = json.dumps(dict(value), allow_nan=False, ensure_ascii=False)
+    except (TypeError, ValueError):
+        raise ValueError("must hold only strings, finite numbers, booleans, None, lists and dicts") from None
+    at_most(limits.METADATA_CHARACTERS, len(text), "characters")
+    return dict(json.loads(well_formed(text)))
+
+
+Location = Annotated[str | os.PathLike[str], PlainValidator(_location)]
+Name = Annotated[str, PlainValidator(lambda value: _name(value))]
+Key = Annotated[str | UUID, PlainValidator(lambda value: _name(value, limits.KEY))]
+Owner = Annotated[Subject, PlainValidator(_owner)]
+Audience = Annotated[str | Pool, PlainValidator(_audience)]
+Question = Annotated[str, PlainValidator(_question)]
+Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+Metadata = Annotated[Mapping[str, Any], PlainValidator(_metadata)]
+Flag = Annotated[bool, Field(strict=True)]
+Seconds = Annotated[float, Field(strict=True, ge=0)]
+Similarity = Annotated[float, Field(strict=True, ge=0, le=1)]
+Budget = Annotated[int, Field(strict=True, ge=1, le=limits.RECALL_CHARACTERS)]
+PageSize = Annotated[int, Field(strict=True, ge=1, le=limits.PAGE)]

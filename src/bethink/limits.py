@@ -1,0 +1,32 @@
+"""The largest input that each call accepts. Lengths are in characters."""
+
+NAME = 256
+"""A project, subject, scope, conversation, source or speaker."""
+
+KEY = 1_024
+"""An idempotency key."""
+
+TURN_MESSAGES = 1_000
+TURN_CHARACTERS = 4_000_000
+"""All the text of one turn: a long book."""
+
+BATCH_TURNS = 100_000
+BATCH_CHARACTERS = 100_000_000
+"""One call of `observe_many`, which is one transaction."""
+
+METADATA_CHARACTERS = 16_384
+"""A turn's `metadata` or a `where` filter, as JSON."""
+METADATA_DEPTH = 8
+
+QUESTION_CHARACTERS = TURN_CHARACTERS
+QUESTION_READ = 2_000
+"""How much of a longer question or request is read: its two ends."""
+
+RECENT_MESSAGES = 10_000
+RECALL_CHARACTERS = 1_000_000
+SEARCH_RESULTS = 1_000
+PAGE = 1_000
+
+TRANSCRIPT_MESSAGES = 50_000
+PROCEDURE_STEPS = 500
+PROCEDURE_MATCHES = 50

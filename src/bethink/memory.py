@@ -1,0 +1,219 @@
+"""The public calls. Each checks its arguments and hands over to the package that does the work."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Annotated, Any, Self
+from uuid import UUID
+
+from pydantic import Field, SkipValidation
+
+from bethink import limits, observing
+from bethink.arguments import (
+    Audience,
+    Budget,
+    Flag,
+    Location,
+    Metadata,
+    Moment,
+    Name,
+    PageSize,
+    Question,
+    Seconds,
+    checked,
+)
+from bethink.models.embedding import Embedder
+from bethink.opening import open_runtime
+from bethink.procedures.api import Procedures
+from bethink.recall import reading
+from bethink.recall.ranking import Ask
+from bethink.recall.results import Passage, Recall
+from bethink.runtime import View
+from bethink.storage.schema import now
+from bethink.subjects import Subject
+from bethink.turns import listing, queue
+from bethink.turns.listing import Page, Person
+from bethink.turns.log import Turn
+from bethink.turns.messages import MessageLike, Roles, read_messages
+from bethink.turns.queue import Freshness
+from bethink.turns.redaction import Redact
+
+
+class Project(View):
+    """One tenant's memory. Nothing that it stores can be read through another project."""
+
+    @checked
+    def project(self, name: Name) -> "Project":
+        """A view of the project with this name. It costs nothing, and needs no creating or closing."""
+        return Project(self._runtime, name)
+
+    @property
+    def turns(self) -> "Turns":
+        return Turns(self._runtime, self.name)
+
+    @property
+    def subjects(self) -> "Subjects":
+        return Subjects(self._runtime, self.name)
+
+    @property
+    def procedures(self) -> Procedures:
+        return Procedures(self._runtime, self.name)
+
+    def observe(
+        self,
+        messages: Iterable[MessageLike],
+        *,
+        subject: Subject,
+        occurred_at: datetime | None = None,
+        conversation: str | None = None,
+        key: str | UUID | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Turn:
+        """Stores one turn, and returns once it is on disk. Its words find it at once; its vectors follow.
+
+        Args:
+            messages: OpenAI-style dicts. Of content that has parts, the text is kept.
+            subject: Whose memory this is: a person's id, compared exactly, or `SHARED`.
+            occurred_at: When it was said. Defaults to now.
+            conversation: Turns of one conversation give each other context in a search.
+            key: Makes the call safe to repeat: the same key and turn give the turn that was stored first.
+            metadata: JSON data, for `where` to match.
+
+        Raises:
+            IdempotencyError: The project has another turn under this key.
+        """
+        turn = observing.draft(
+            messages, subject=subject, occurred_at=occurred_at, conversation=conversation, key=key, metadata=metadata
+        )
+        return observing.store(self._runtime, self.name, [turn])[0]
+
+    def observe_many(self, turns: Iterable[Mapping[str, Any]], **defaults: Any) -> list[Turn]:
+        """Stores many turns in one transaction: all of them, or none.
+
+        Args:
+            turns: Each is a dict of `observe`'s arguments, `messages` among them.
+            defaults: Arguments for the turns that do not give their own, such as `subject`.
+        """
+        return observing.store(self._runtime, self.name, observing.drafts(turns, defaults))
+
+    @checked
+    def recall(
+        self,
+        question: Question,
+        *,
+        subject: Audience,
+        max_characters: Budget = 4_000,
+        recent: SkipValidation[Iterable[MessageLike] | None] = None,
+        asked_at: Moment | None = None,
+        where: Metadata | None = None,
+        source_roles: Roles | None = None,
+        include_shared: Flag = True,
+        explain: Flag = False,
+    ) -> Recall:
+        """What memory has to say to a question, ready for a prompt. Its `text` is empty if nothing is relevant.
+
+        Args:
+            question: Usually the person's newest message.
+            subject: A person's id, `SHARED` or `EVERYONE`.
+            max_characters: The longest that `text` may be.
+            recent: Messages that the model already sees. They resolve a follow-up, and are not repeated.
+            asked_at: The "now" of phrases such as "last week".
+            where: Only turns whose metadata has all these values. A list means any of its values.
+            source_roles: Whose words may answer. By default the user's, the assistant's and all shared ones.
+            include_shared: Whether to read the shared pool too.
+            explain: Fills in each passage's `signals`, and the result's `explanation`.
+        """
+        seen = read_messages(() if recent is None else recent, limits.RECENT_MESSAGES, "recent")
+        ask = Ask(question, subject, asked_at or now(), seen, where, source_roles, include_shared)
+        return reading.recall(self._runtime, self.name, ask, max_characters, explain)
+
+    @checked
+    def search(
+        self,
+        question: Question,
+        *,
+        subject: Audience,
+        limit: Annotated[int, Field(strict=True, ge=1, le=limits.SEARCH_RESULTS)] = 10,
+        asked_at: Moment | None = None,
+        where: Metadata | None = None,
+        source_roles: Roles | None = None,
+        include_shared: Flag = True,
+        explain: Flag = False,
+    ) -> list[Passage]:
+        """The best passages, best first, however far off they are. The arguments are those of `recall`."""
+        ask = Ask(question, subject, asked_at or now(), (), where, source_roles, include_shared)
+        return reading.search(self._runtime, self.name, ask, limit, explain)
+
+    @checked
+    def settle(self, timeout: Seconds | None = None) -> Freshness:
+        """Waits for the background work that this project has queued so far.
+
+        Raises:
+            DeadlineError: `timeout` seconds passed. The work goes on.
+            ModelUnavailableError: There is no `timeout`, and the embedder is down. The work stays queued.
+        """
+        self._runtime.worker.settle(self.name, timeout)
+        return self.freshness()
+
+    def freshness(self) -> Freshness:
+        """How far background work has come."""
+        with self._runtime.database.read() as connection:
+            return queue.freshness(connection, self.name)
+
+
+class Memory(Project):
+    """An open store, and its project `default`. Share one between threads, and keep it for the life of the process.
+
+    Args:
+        store: The path of an SQLite file, which is made if it is missing, or a `postgresql://` URL.
+        embedder: Takes a list of texts and gives a vector for each. Defaults to MiniLM on this machine's CPU.
+            Opening a store with another embedder embeds it again, in the background.
+        redact: Sees each text before it is stored, and returns what to store.
+        cache_bytes: How much memory the indexes of recently read subjects may take.
+
+    Raises:
+        StoreError: The store cannot be opened. The message says why.
+    """
+
+    @checked
+    def __init__(
+        self,
+        store: Location,
+        *,
+        embedder: Embedder | None = None,
+        redact: Redact | None = None,
+        cache_bytes: Annotated[int, Field(strict=True, ge=0)] = 256 * 2**20,
+    ) -> None:
+        super().__init__(open_runtime(store, embedder, redact, cache_bytes), "default")
+
+    def close(self) -> None:
+        """Stops the worker and lets go of the store. Work that is still queued is done after the next open."""
+        self._runtime.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+class Turns(View):
+    @checked
+    def list(
+        self,
+        *,
+        subject: Audience,
+        conversation: Name | None = None,
+        after: Annotated[int, Field(strict=True, ge=0, lt=2**63)] | None = None,
+        limit: PageSize = 100,
+    ) -> Page[Turn, int]:
+        """A page of turns, in the order in which they were stored."""
+        with self._runtime.database.read() as connection:
+            return listing.list_turns(connection, self.name, subject, conversation, after, limit)
+
+
+class Subjects(View):
+    @checked
+    def list(self, *, after: Name | None = None, limit: PageSize = 100) -> Page[Person, str]:
+        """A page of the people who have turns, in order of id."""
+        with self._runtime.database.read() as connection:
+            return listing.list_people(connection, self.name, after, limit)

@@ -1,0 +1,78 @@
+"""`observe`, from the caller's messages to the commit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import SkipValidation
+
+from bethink import limits
+from bethink.arguments import Key, Metadata, Moment, Name, Owner, checked
+from bethink.errors import InvalidArgumentError, LimitError
+from bethink.recall import passages
+from bethink.recall.frame import without_frames
+from bethink.runtime import Runtime
+from bethink.storage.schema import now
+from bethink.turns import log
+from bethink.turns.log import Draft, Turn
+from bethink.turns.messages import MessageLike, read_messages
+from bethink.turns.redaction import Redact, redact_values
+
+
+@checked
+def draft(
+    messages: SkipValidation[Iterable[MessageLike]],
+    *,
+    subject: Owner,
+    occurred_at: Moment | None = None,
+    conversation: Name | None = None,
+    key: Key | None = None,
+    metadata: Metadata | None = None,
+) -> Draft:
+    """Checks the arguments of `observe`."""
+    read = read_messages(messages, limits.TURN_MESSAGES)
+    if (size := sum(message.size for message in read)) > limits.TURN_CHARACTERS:
+        raise LimitError(f"messages: {size:,} characters is above the limit of {limits.TURN_CHARACTERS:,} for a turn")
+    if not any(message.content.strip() or message.tool_calls for message in read):
+        raise InvalidArgumentError("messages: there is no text to remember")
+    return Draft(subject, read, occurred_at or now(), conversation, key and str(key), metadata or {})
+
+
+def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> list[Draft]:
+    """Checks the arguments of `observe_many`."""
+    if isinstance(turns, str | Mapping) or not isinstance(turns, Iterable):
+        raise InvalidArgumentError("turns: must be a list of dicts, each with the arguments of observe")
+    found: list[Draft] = []
+    size = 0
+    for position, turn in enumerate(turns):
+        if not isinstance(turn, Mapping) or not all(isinstance(name, str) for name in turn):
+            raise InvalidArgumentError(f"turns[{position}]: must be a dict with the arguments of observe")
+        try:
+            found.append(draft(**{**defaults, **turn}))
+        except InvalidArgumentError as error:
+            raise type(error)(f"turns[{position}].{error}") from None
+        size += sum(message.size for message in found[-1].messages)
+        if len(found) > limits.BATCH_TURNS or size > limits.BATCH_CHARACTERS:
+            most = f"{limits.BATCH_TURNS:,} turns and {limits.BATCH_CHARACTERS:,} characters"
+            raise LimitError(f"turns: the limit for one call is {most}. Make several calls.")
+    return found
+
+
+def store(runtime: Runtime, project: str, given: Sequence[Draft]) -> list[Turn]:
+    """Commits the turns with their passages and jobs: all of them, or none."""
+    if not given:
+        return []
+    cleaned = [_cleaned(turn, runtime.redact) for turn in given]
+    analysed = [passages.analyse(turn.messages) for turn in cleaned]  # before the lock is taken
+    with runtime.database.write() as connection:
+        results = log.append(connection, project, cleaned)
+        passages.add(
+            connection, project, [(turn, found) for (turn, new), found in zip(results, analysed, strict=True) if new]
+        )
+    runtime.worker.wake()
+    return [turn for turn, _ in results]
+
+
+def _cleaned(turn: Draft, redact: Redact) -> Draft:
+    messages = tuple(message.rewritten(lambda text: redact(without_frames(text))) for message in turn.messages)
+    return replace(turn, messages=messages, metadata=redact_values(turn.metadata, redact))

@@ -1,0 +1,176 @@
+"""Passages as they are stored: spans of a turn's messages, with their terms and, later, their vectors."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    bindparam,
+    insert,
+    literal,
+    select,
+    text,
+    update,
+)
+
+from bethink.indexing import words
+from bethink.models.embedding import Embedding
+from bethink.recall.splitting import split
+from bethink.recall.traits import traits
+from bethink.storage.database import Database
+from bethink.storage.schema import Id, Time, metadata, now
+from bethink.subjects import to_column
+from bethink.turns import queue
+from bethink.turns.log import Turn
+from bethink.turns.messages import Message
+from bethink.turns.queue import Job
+from bethink.turns.tables import jobs, subjects, turns
+from bethink.turns.worker import Results
+
+passages = Table(
+    "bethink_passages",
+    metadata,
+    Column("project", Id, primary_key=True),
+    Column("subject", Id, primary_key=True),
+    Column("turn", BigInteger, primary_key=True),
+    Column("number", Integer, primary_key=True),  # from 0 in each turn
+    Column("ordinal", SmallInteger, nullable=False),  # which message
+    Column("start", Integer, nullable=False),
+    Column("stop", Integer, nullable=False),
+    Column("traits", SmallInteger, nullable=False),
+    Column("terms", LargeBinary, nullable=False),
+    Column("embedder", Integer),
+    Column("revision", BigInteger),  # the subject's, when the vector was written
+    Column("vector", LargeBinary),
+    Index(
+        "bethink_passages_by_revision",
+        "project",
+        "subject",
+        "revision",
+        sqlite_where=text("revision IS NOT NULL"),
+        postgresql_where=text("revision IS NOT NULL"),
+    ),
+)
+
+EMBED = "embed_passages"
+_PER_JOB = 8  # so that a batch of jobs ends well within its lease
+
+_INSERT = insert(passages)
+_OF_TURN = (
+    passages.c.project == bindparam("of_project"),
+    passages.c.subject == bindparam("of_subject"),
+    passages.c.turn == bindparam("of_turn"),
+)
+_SET_VECTOR = update(passages).where(*_OF_TURN, passages.c.number == bindparam("of_number"))
+_SPANS = (
+    select(passages.c.number, passages.c.ordinal, passages.c.start, passages.c.stop)
+    .where(*_OF_TURN, passages.c.number.between(bindparam("first"), bindparam("last")))
+    .order_by(passages.c.number)
+)
+_MESSAGES = select(turns.c.messages).where(
+    turns.c.project == bindparam("of_project"),
+    turns.c.subject == bindparam("of_subject"),
+    turns.c.turn == bindparam("of_turn"),
+)
+_NEXT_REVISION = (
+    update(subjects)
+    .where(subjects.c.project == bindparam("of_project"), subjects.c.subject == bindparam("of_subject"))
+    .values(revision=subjects.c.revision + 1)
+    .returning(subjects.c.revision)
+)
+
+
+class Analysed(NamedTuple):
+    ordinal: int
+    start: int
+    stop: int
+    traits: int
+    terms: bytes
+
+
+def analyse(messages: Sequence[Message]) -> list[Analysed]:
+    found = []
+    for ordinal, message in enumerate(messages):
+        for start, stop in split(message.content):
+            piece = message.content[start:stop]
+            folded = words.fold(piece)
+            spoken = words.words(folded)
+            terms = words.hashed(words.stems(spoken) + words.codes(folded))
+            found.append(Analysed(ordinal, start, stop, traits(piece, folded, set(spoken)), terms.tobytes()))
+    return found
+
+
+def add(connection: Connection, project: str, new: Iterable[tuple[Turn, Sequence[Analysed]]]) -> None:
+    """Stores the passages of new turns, and queues their embedding."""
+    rows: list[dict[str, Any]] = []
+    work: list[Job] = []
+    for turn, analysed in new:
+        subject = to_column(turn.subject)
+        place = {"project": project, "subject": subject, "turn": turn.offset}
+        rows += [place | {"number": number} | passage._asdict() for number, passage in enumerate(analysed)]
+        work += [Job(EMBED, project, subject, turn.offset, part) for part in range(-(-len(analysed) // _PER_JOB))]
+    if rows:
+        connection.execute(_INSERT, rows)
+        queue.add(connection, work)
+
+
+def embed(database: Database, embedding: Embedding, claimed: Sequence[Job]) -> Results:
+    """The worker's job of giving passages their vectors."""
+    with database.read() as connection:
+        texts = _texts(connection, claimed)
+    embedder = embedding.load().id
+    vectors = dict(zip(texts, embedding.texts(list(texts.values())), strict=True)) if texts else {}
+
+    def write(connection: Connection, live: Sequence[Job]) -> None:
+        revisions = {
+            (project, subject): connection.scalar(_NEXT_REVISION, {"of_project": project, "of_subject": subject})
+            for project, subject in sorted({(job.project, job.subject) for job in live})
+        }
+        standing = set(live)
+        rows = [
+            _turn_of(job)
+            | {"of_number": number, "vector": vector, "embedder": embedder}
+            | {"revision": revisions[job.project, job.subject]}
+            for (job, number), vector in vectors.items()
+            if job in standing
+        ]
+        if rows:
+            connection.execute(_SET_VECTOR, rows)
+
+    return write
+
+
+def embed_again(connection: Connection, embedder: int) -> None:
+    """Queues every passage whose vector another embedder made."""
+    stale = (
+        select(passages.c.project, passages.c.subject, passages.c.turn, (passages.c.number // _PER_JOB).label("part"))
+        .where(passages.c.embedder != embedder)
+        .distinct()
+        .add_columns(literal(EMBED), literal(now(), Time))
+    )
+    connection.execute(insert(jobs).from_select(["project", "subject", "turn", "part", "kind", "due_at"], stale))
+
+
+def _texts(connection: Connection, claimed: Sequence[Job]) -> dict[tuple[Job, int], str]:
+    texts = {}
+    turn, messages = None, None
+    for job in claimed:
+        if turn != _turn_of(job):
+            turn = _turn_of(job)
+            messages = connection.scalar(_MESSAGES, turn)
+        if messages:
+            first = (job.part or 0) * _PER_JOB
+            spans = connection.execute(_SPANS, _turn_of(job) | {"first": first, "last": first + _PER_JOB - 1})
+            texts |= {(job, number): messages[ordinal]["content"][start:stop] for number, ordinal, start, stop in spans}
+    return texts
+
+
+def _turn_of(job: Job) -> dict[str, Any]:
+    return {"of_project": job.project, "of_subject": job.subject, "of_turn": job.turn}

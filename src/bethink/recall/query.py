@@ -1,0 +1,97 @@
+"""What a question asks for. The cues are English; in other languages a question is its words and its vector."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bethink.arguments import clip
+from bethink.indexing import words
+from bethink.indexing.english import STOP_WORDS
+from bethink.indexing.words import Terms
+from bethink.recall.periods import Period, periods
+from bethink.recall.traits import Trait
+from bethink.turns.messages import Message
+
+_WANTS = {
+    Trait.TELLS_TIME: re.compile(
+        r"\b(?:when|ago|how long|(?:what|which) (?:year|month|day|date|time)|how many (?:days|weeks|months|years))\b"
+    ),
+    Trait.TELLS_NUMBER: re.compile(r"\bhow (?:many|much|long|old|often)\b"),
+    Trait.TELLS_NAME: re.compile(r"\b(?:where|which|who|names?|called)\b"),
+}
+_POLITE_YOU = re.compile(r"\b(?:can|could|would|will|do|thank|if) you\b")
+_EARLIER_YOU = re.compile(r"\b(?:you|your|we (?:discuss|talk|spoke|decid|agree)\w*)\b")
+# "How do I..." and "tell me" are how anyone asks about anything.
+_ANYONE = re.compile(
+    r"\bhow (?:do|can|could|would|should) (?:i|we)\b|\b(?:tell|give|show|help|teach|write) (?:me|us)\b"
+)
+_SELF = re.compile(r"\b(?:i|my|me|mine|myself|we|our|us)\b")
+_ADVICE = re.compile(r"\b(?:suggest|recommend)")
+_PERSON_MEANT = frozenset(("he", "she", "him", "her", "his", "hers", "they", "them", "their"))
+_THING_MEANT = frozenset(("it", "its", "that", "this", "those", "these", "there", "one", "and"))
+
+_BORROWED = 0.6  # the weight of a term from the messages before a follow-up
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    terms: Terms
+    """Sorted and distinct."""
+    emphasis: NDArray[np.float64]
+    """Of each term: 1 for the question's own."""
+    is_code: NDArray[np.bool_]
+    speakers: frozenset[int]
+    """Those whom it names."""
+    periods: Sequence[Period]
+    wants: Sequence[Trait]
+    """The kinds of answer that it asks for."""
+    asks_assistant: bool
+    """Whether it refers to something that the assistant said."""
+    personal: bool
+    """Whether its answer depends on who is asking, or on what went before."""
+
+
+def read_question(
+    question: str, recent: Sequence[Message], asked_at: datetime, known_speakers: Sequence[Mapping[str, set[int]]]
+) -> Query:
+    folded = words.fold(question)
+    spoken = words.words(folded)
+    bare = [word.partition("'")[0] for word in spoken]
+    names = {word for known in known_speakers for word in bare if word in known and word not in STOP_WORDS}
+    speakers = frozenset(speaker for known in known_speakers for name in names for speaker in known.get(name, ()))
+    # People say "I", not their own name: a name in a message mostly means that someone else is speaking.
+    stems = words.stems(word for word, name in zip(spoken, bare, strict=True) if name not in names) or words.stems(
+        spoken
+    )
+    codes = words.codes(folded)
+    borrowed = _borrowed(recent) if _is_follow_up(set(bare), len(stems)) else []
+
+    emphasis = dict.fromkeys(words.hashed(borrowed).tolist(), _BORROWED)
+    emphasis |= dict.fromkeys(words.hashed(stems + codes).tolist(), 1.0)
+    terms, coded = sorted(emphasis), set(words.hashed(codes).tolist())
+    asks_assistant = bool(_EARLIER_YOU.search(_POLITE_YOU.sub("", folded)))
+    about_self = _SELF.search(_ANYONE.sub("", folded)) or _ADVICE.search(folded)
+    return Query(
+        terms=np.array(terms, words.TERM),
+        emphasis=np.array([emphasis[term] for term in terms]),
+        is_code=np.array([term in coded for term in terms], bool),
+        speakers=speakers,
+        periods=periods(folded, asked_at.date()),
+        wants=[trait for trait, cue in _WANTS.items() if cue.search(folded)],
+        asks_assistant=asks_assistant,
+        personal=bool(speakers or borrowed or asks_assistant or about_self),
+    )
+
+
+def _is_follow_up(spoken: set[str], stems: int) -> bool:
+    return stems <= (6 if spoken & _PERSON_MEANT else 3 if spoken & _THING_MEANT else 0)
+
+
+def _borrowed(recent: Sequence[Message]) -> list[str]:
+    """The terms of the last exchange, which say whom or what a follow-up is about."""
+    said = [message for message in recent if message.role in ("user", "assistant") and message.content][-2:]
+    return [stem for message in said for stem in words.stems(words.words(words.fold(clip(message.content, 200))))]

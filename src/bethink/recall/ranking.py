@@ -1,0 +1,114 @@
+"""Ordering the passages of one or more subjects for a question."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bethink.indexing.postings import Hits
+from bethink.indexing.vectors import Floats
+from bethink.models.embedding import Space
+from bethink.recall.index import Entry, Field, SubjectIndex
+from bethink.recall.query import Query, read_question
+from bethink.recall.signals import Measures, measure
+from bethink.subjects import SHARED_COLUMN, Pool
+from bethink.turns.messages import ROLES, Message, Role
+
+WEIGHTS: dict[str, float] = json.loads(Path(__file__).with_name("weights.json").read_bytes()) | {
+    "exact_code": 8.0,  # not fitted, since the data has no such questions: enough to beat a near miss
+}
+"""Written by `benchmarks/fit.py`. A score is a log-odds: one more point is e times as likely to hold the answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """A question, and what it may be answered from."""
+
+    question: str
+    subject: str | Pool
+    asked_at: datetime
+    recent: Sequence[Message] = ()
+    where: Mapping[str, Any] | None = None
+    source_roles: Sequence[Role] | None = None
+    include_shared: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """Passages are numbered through `indexes`, laid end to end from `starts`."""
+
+    indexes: Sequence[SubjectIndex]
+    starts: Sequence[int]
+    query: Query
+    measures: Measures
+    scores: Floats
+    eligible: NDArray[np.bool_]
+
+    def best(self, limit: int, floor: float = -np.inf) -> list[int]:
+        """Eligible passages that score at least `floor`, best first. Among equals the newer leads."""
+        places = np.flatnonzero(self.eligible & (self.scores >= floor))[::-1]
+        scores = -self.scores[places]
+        if len(places) > limit:
+            kept = scores <= np.partition(scores, limit - 1)[limit - 1]
+            places, scores = places[kept], scores[kept]
+        return list(places[scores.argsort(kind="stable")[:limit]].tolist())
+
+    def entry(self, place: int) -> Entry:
+        which = bisect_right(self.starts, place) - 1
+        return self.indexes[which].entries[place - self.starts[which]]
+
+    def reasons(self, place: int) -> dict[str, float]:
+        """What each signal adds to a passage's score, the largest first."""
+        parts = {name: WEIGHTS[name] * float(values[place]) for name, values in self.measures.signals.items()}
+        return {name: part for name, part in sorted(parts.items(), key=lambda item: -abs(item[1])) if part}
+
+
+def rank(ask: Ask, indexes: Sequence[SubjectIndex], space: Space | None, vector: bytes | None) -> Ranking:
+    """`indexes` are not empty, and are in order of subject so that two reads cannot lock each other out."""
+    with ExitStack() as locks:
+        for index in indexes:
+            locks.enter_context(index.lock)
+        query = read_question(ask.question, ask.recent, ask.asked_at, [index.speakers for index in indexes])
+        starts = [0, *accumulate(map(len, indexes))]
+        fields = _joined([index.fields for index in indexes])
+        hits = _joined_hits([index.postings.find(query.terms) for index in indexes], starts)
+        cosines = _joined([index.vectors.cosines(vector, len(index)) for index in indexes])
+        eligible = _joined([_allowed(index, ask) for index in indexes])
+    measures = measure(query, fields, hits, space.similarity(cosines) if space else cosines)
+    scores = np.zeros(starts[-1])
+    for name, values in measures.signals.items():
+        scores += WEIGHTS[name] * values
+    eligible &= ~np.isnan(cosines) | (measures.signals["words_nearby"] > 0)
+    return Ranking(indexes, starts, query, measures, scores, eligible)
+
+
+def _allowed(index: SubjectIndex, ask: Ask) -> NDArray[np.bool_]:
+    shared = index.entries[0].source.subject == SHARED_COLUMN
+    roles = ask.source_roles or (ROLES if shared else ("user", "assistant"))
+    allowed: NDArray[np.bool_] = np.array([role in roles for role in ROLES])[index.fields[Field.ROLE]]
+    if ask.where:
+        allowed &= index.matching(ask.where)
+    if ask.recent:
+        allowed &= ~np.isin(index.fields[Field.MESSAGE], [hash(message.content) for message in ask.recent])
+    return allowed
+
+
+def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=-1)
+
+
+def _joined_hits(hits: Sequence[Hits], starts: Sequence[int]) -> Hits:
+    if len(hits) == 1:
+        return hits[0]
+    term = np.concatenate([part.term for part in hits])
+    document = np.concatenate([part.document + start for part, start in zip(hits, starts, strict=False)])
+    order = term.argsort(kind="stable")
+    return Hits(term[order], document[order], np.concatenate([part.count for part in hits])[order])

@@ -1,0 +1,69 @@
+"""What reads return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from bethink.subjects import Subject
+from bethink.turns.messages import Role
+
+Degradation = Literal["embedder", "backlog"]
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A message, or a piece of a long one."""
+
+    text: str
+    role: Role
+    name: str | None
+    occurred_at: datetime
+    score: float
+    """Higher is better. Scores compare within one answer only."""
+    subject: Subject
+    turn_id: str
+    ordinal: int
+    """Which message of its turn it is from."""
+    start: int = field(repr=False)
+    """Where in that message it starts."""
+    offset: int = field(repr=False)
+    """Its turn's place in the log."""
+    conversation: str | None = field(repr=False)
+    metadata: Mapping[str, Any] = field(repr=False, hash=False)
+    signals: Mapping[str, float] | None = field(repr=False, hash=False)
+    """With `explain=True`: what each signal adds to `score`."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """Why a recall came out as it did."""
+
+    closeness: float
+    """How near the nearest passage is to the question."""
+    needed: float
+    """Below this, nothing is relevant."""
+    left_out: tuple[tuple[Literal["irrelevant", "repeat", "budget"], Passage], ...]
+    """The best passages that are not in the text, each with the reason."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recall:
+    """What memory has to say to a question. False when that is nothing."""
+
+    text: str = ""
+    """What the model reads."""
+    passages: tuple[Passage, ...] = ()
+    """Those in `text`, best first."""
+    degraded: tuple[Degradation, ...] = ()
+    """Why some passages could be matched by their words alone: the embedder is down, or has yet to reach them."""
+    explanation: Explanation | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __bool__(self) -> bool:
+        return bool(self.text)

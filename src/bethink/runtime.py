@@ -1,0 +1,45 @@
+"""What one open memory keeps running, shared by all its projects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bethink.indexing.cache import Cache
+from bethink.models.embedding import Embedding
+from bethink.storage.database import Database
+from bethink.threads import Threads
+from bethink.turns.redaction import Redact
+from bethink.turns.worker import Worker
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, eq=False)
+class Runtime:
+    database: Database
+    embedding: Embedding
+    cache: Cache
+    worker: Worker
+    threads: Threads
+    redact: Redact
+
+    def close(self) -> None:
+        self.worker.close()
+        self.threads.close()
+        self.cache.clear()
+
+
+class View:
+    """A runtime as one project sees it."""
+
+    def __init__(self, runtime: Runtime, name: str) -> None:
+        self._runtime = runtime
+        self.name = name
+        """The project's."""
+
+    async def in_thread(self, call: Callable[[], R]) -> R:
+        """Runs a blocking call on this memory's own threads."""
+        return await self._runtime.threads.run(call)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} of {self._runtime.database.dialect.name}>"

@@ -1,0 +1,130 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    _turns()
+    _passages()
+    _procedures()
+
+
+def _key(*names: str) -> list[sa.Column[str]]:
+    return [sa.Column(name, ID, primary_key=True) for name in names]
+
+
+def _index_where_set(name: str, table: str, columns: list[str], unique: bool = False) -> None:
+    is_set = sa.text(f"{columns[-1]} IS NOT NULL")
+    op.create_index(name, table, columns, unique=unique, sqlite_where=is_set, postgresql_where=is_set)
+
+
+def _turns() -> None:
+    op.create_table("bethink_projects", *_key("project"), sa.Column("turns", sa.BigInteger, nullable=False))
+    op.create_table(
+        "bethink_subjects",
+        *_key("project", "subject"),
+        sa.Column("epoch", sa.Text, nullable=False),
+        *(
+            sa.Column(name, sa.BigInteger, nullable=False)
+            for name in ("turns", "last_turn", "revision", "first_at", "last_at")
+        ),
+    )
+    op.create_table(
+        "bethink_turns",
+        *_key("project", "subject"),
+        sa.Column("turn", sa.BigInteger, primary_key=True),
+        sa.Column("id", ID, nullable=False),
+        sa.Column("key", sa.LargeBinary),
+        sa.Column("conversation", ID),
+        sa.Column("occurred_at", sa.BigInteger, nullable=False),
+        sa.Column("recorded_at", sa.BigInteger, nullable=False),
+        sa.Column("metadata", sa.JSON, nullable=False),
+        sa.Column("messages", sa.JSON, nullable=False),
+    )
+    op.create_index("bethink_turns_in_order", "bethink_turns", ["project", "turn"], unique=True)
+    _index_where_set("bethink_turns_by_key", "bethink_turns", ["project", "key"], unique=True)
+    op.create_table(
+        "bethink_jobs",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("kind", ID, nullable=False),
+        sa.Column("project", ID, nullable=False),
+        sa.Column("subject", ID),
+        sa.Column("turn", sa.BigInteger),
+        sa.Column("part", sa.Integer),
+        sa.Column("payload", sa.JSON),
+        sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("due_at", sa.BigInteger),
+        sa.Column("error", sa.Text),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("bethink_jobs_due", "bethink_jobs", ["kind", "due_at", "id"])
+
+
+def _passages() -> None:
+    op.create_table(
+        "bethink_embedders",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("probe", sa.LargeBinary, nullable=False),
+        sa.Column("current", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "bethink_passages",
+        *_key("project", "subject"),
+        sa.Column("turn", sa.BigInteger, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("ordinal", sa.SmallInteger, nullable=False),
+        sa.Column("start", sa.Integer, nullable=False),
+        sa.Column("stop", sa.Integer, nullable=False),
+        sa.Column("traits", sa.SmallInteger, nullable=False),
+        sa.Column("terms", sa.LargeBinary, nullable=False),
+        sa.Column("embedder", sa.Integer),
+        sa.Column("revision", sa.BigInteger),
+        sa.Column("vector", sa.LargeBinary),
+    )
+    _index_where_set("bethink_passages_by_revision", "bethink_passages", ["project", "subject", "revision"])
+
+
+def _procedures() -> None:
+    op.create_table(
+        "bethink_scopes",
+        *_key("project", "scope"),
+        sa.Column("epoch", sa.Text, nullable=False),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "bethink_procedures",
+        *_key("project", "scope", "id"),
+        sa.Column("identity", ID, nullable=False),
+        sa.Column("steps", sa.JSON, nullable=False),
+        sa.Column("parent", ID),
+        sa.Column("lineage", ID, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("created_at", sa.BigInteger, nullable=False),
+    )
+    op.create_index(
+        "bethink_procedures_by_identity", "bethink_procedures", ["project", "scope", "identity"], unique=True
+    )
+    op.create_table(
+        "bethink_runs",
+        *_key("project", "scope", "id"),
+        sa.Column("procedure", ID, nullable=False),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("subject", ID),
+        sa.Column("success", sa.Boolean, nullable=False),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("duration", sa.Float),
+        sa.Column("occurred_at", sa.BigInteger, nullable=False),
+        sa.Column("request", sa.Text),
+        sa.Column("terms", sa.LargeBinary, nullable=False),
+        sa.Column("embedder", sa.Integer),
+        sa.Column("vector", sa.LargeBinary),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+    )
+    op.create_index("bethink_runs_by_revision", "bethink_runs", ["project", "scope", "revision"])

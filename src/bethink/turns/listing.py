@@ -1,0 +1,69 @@
+"""Pages of what a project holds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from sqlalchemy import Connection, select
+
+from bethink.subjects import EVERYONE, SHARED_COLUMN, Pool, to_column
+from bethink.turns.log import Turn, from_row
+from bethink.turns.tables import subjects, turns
+
+Item = TypeVar("Item")
+Cursor = TypeVar("Cursor")
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[Item, Cursor]):
+    """Part of a list. Iterate over it, and pass `next` as `after=` until it is None."""
+
+    items: tuple[Item, ...]
+    next: Cursor | None
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, position: int) -> Item:
+        return self.items[position]
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """A subject of whom turns are held."""
+
+    subject: str
+    turns: int
+    first_at: datetime
+    last_at: datetime
+
+
+def list_turns(
+    connection: Connection, project: str, subject: str | Pool, conversation: str | None, after: int | None, limit: int
+) -> Page[Turn, int]:
+    query = select(turns).where(turns.c.project == project, turns.c.turn > (-1 if after is None else after))
+    if subject is not EVERYONE:
+        query = query.where(turns.c.subject == to_column(subject))
+    if conversation is not None:
+        query = query.where(turns.c.conversation == conversation)
+    rows = connection.execute(query.order_by(turns.c.turn).limit(limit + 1))
+    return page([from_row(row) for row in rows], limit, lambda turn: turn.offset)
+
+
+def list_people(connection: Connection, project: str, after: str | None, limit: int) -> Page[Person, str]:
+    rows = connection.execute(
+        select(subjects.c.subject, subjects.c.turns, subjects.c.first_at, subjects.c.last_at)
+        .where(subjects.c.project == project, subjects.c.subject > (after or SHARED_COLUMN))
+        .order_by(subjects.c.subject)
+        .limit(limit + 1)
+    )
+    return page([Person(*row) for row in rows], limit, lambda person: person.subject)
+
+
+def page(items: Sequence[Item], limit: int, cursor: Callable[[Item], Cursor]) -> Page[Item, Cursor]:
+    """A page of `items`, which were read with one to spare."""
+    return Page(tuple(items[:limit]), cursor(items[limit - 1]) if len(items) > limit else None)

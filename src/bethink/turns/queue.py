@@ -1,0 +1,122 @@
+"""The durable job queue.
+
+A job is done when its row is deleted, in the transaction that writes its results. So it takes effect once,
+however many workers ran it, and a job that was removed meanwhile writes nothing. A lease only saves effort.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from bethink.storage.schema import now
+from bethink.turns.tables import jobs, projects
+
+ATTEMPTS = 5
+LEASE = timedelta(seconds=4)
+FIRST_BACK_OFF = timedelta(seconds=0.5)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    kind: str
+    project: str
+    subject: str | None = None
+    turn: int | None = None
+    part: int | None = None
+    payload: Any = None
+    id: int | None = None
+    """Set by the database. A job that carries on from another takes over its id, and so its place."""
+    attempts: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Freshness:
+    """How far background work has come in one project."""
+
+    stored: int | None
+    """The offset of the newest turn, or None before the first."""
+    formed: int | None
+    """The highest offset with no work waiting at or below it, or None if there is no such turn."""
+    pending: int
+    """Jobs that wait or run, for turns and for procedures."""
+    parked: int
+    """Jobs that failed every attempt. They count as passed; their turns are still found by words."""
+
+
+_INSERT = insert(jobs)
+_FIELDS = [jobs.c[name] for name in Job.__slots__]
+_NEXT_DUE = select(func.min(jobs.c.due_at)).where(jobs.c.kind == bindparam("kind"), jobs.c.due_at.is_not(None))
+_DUE = (
+    select(jobs.c.id)
+    .where(jobs.c.kind == bindparam("of_kind"), jobs.c.due_at <= bindparam("now"))
+    .order_by(jobs.c.due_at, jobs.c.id)
+    .limit(bindparam("limit"))
+    .with_for_update(skip_locked=True)
+    .cte("due")
+    .prefix_with("MATERIALIZED")  # else PostgreSQL may run it more than once, and claim more than the limit
+)
+_CLAIM = update(jobs).where(jobs.c.id.in_(select(_DUE.c.id))).values(due_at=bindparam("until")).returning(*_FIELDS)
+_THESE = jobs.c.id.in_(bindparam("ids", expanding=True))
+_FINISH = delete(jobs).where(_THESE).returning(jobs.c.id)
+
+
+def add(connection: Connection, new: Sequence[Job]) -> None:
+    if new:
+        names = [name for name in Job.__slots__ if name != "id" or new[0].id is not None]
+        due = {"due_at": now()}
+        connection.execute(_INSERT, [{name: getattr(job, name) for name in names} | due for job in new])
+
+
+def next_due(connection: Connection, kind: str) -> datetime | None:
+    return connection.scalar(_NEXT_DUE, {"kind": kind})
+
+
+def claim(connection: Connection, kind: str, limit: int) -> list[Job]:
+    """Leases the jobs of this kind that have been due longest."""
+    rows = connection.execute(_CLAIM, {"of_kind": kind, "now": now(), "until": now() + LEASE, "limit": limit})
+    return sorted((Job(*row) for row in rows), key=lambda job: job.id or 0)
+
+
+def finish(connection: Connection, claimed: Sequence[Job]) -> list[Job]:
+    """Deletes the jobs, and gives those that were still there: the ones whose results may be written."""
+    live = set(connection.scalars(_FINISH, {"ids": [job.id for job in claimed]}))
+    return [job for job in claimed if job.id in live]
+
+
+def release(connection: Connection, claimed: Sequence[Job]) -> None:
+    """Gives jobs back without using up an attempt."""
+    connection.execute(update(jobs).where(_THESE).values(due_at=now()), {"ids": [job.id for job in claimed]})
+
+
+def fail(connection: Connection, job: Job, error: str) -> None:
+    """Uses up an attempt. The job waits twice as long as the last time, or is parked."""
+    due_at = now() + FIRST_BACK_OFF * 2**job.attempts if job.attempts + 1 < ATTEMPTS else None
+    connection.execute(
+        update(jobs).where(jobs.c.id == job.id).values(attempts=job.attempts + 1, due_at=due_at, error=error)
+    )
+
+
+def newest(connection: Connection) -> int:
+    return connection.scalar(select(func.max(jobs.c.id))) or 0
+
+
+def waiting(connection: Connection, project: str, through: int) -> bool:
+    """Whether a job of the project, with an id up to `through`, has yet to finish or be parked."""
+    unfinished = select(jobs.c.id).where(jobs.c.project == project, jobs.c.id <= through, jobs.c.due_at.is_not(None))
+    return connection.scalar(unfinished.limit(1)) is not None
+
+
+def freshness(connection: Connection, project: str) -> Freshness:
+    count, oldest, pending, total = connection.execute(
+        select(
+            select(projects.c.turns).where(projects.c.project == project).scalar_subquery(),
+            func.min(jobs.c.turn).filter(jobs.c.due_at.is_not(None)),
+            func.count(jobs.c.due_at),
+            func.count(jobs.c.id),
+        ).where(jobs.c.project == project)
+    ).one()
+    formed = count if oldest is None else oldest
+    return Freshness(count - 1 if count else None, formed - 1 if formed else None, pending, total - pending)
