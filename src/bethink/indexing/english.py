@@ -7,6 +7,7 @@ _STOP_WORDS = """
     s same shall she should so some such than that the their theirs them themselves then there these they this those
     through to too under until up us very was we were what when where which while who whom whose why will with would
     you your yours yourself
+    anything currently ever many much now please really something still yet
 """
 
 _IRREGULAR = """

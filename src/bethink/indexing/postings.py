@@ -55,5 +55,8 @@ class Postings:
 
 
 def rarity(holders: NDArray[np.integer], documents: int) -> NDArray[np.float64]:
-    """BM25's inverse document frequency of terms that `holders` of the documents hold."""
-    return np.log1p((documents - holders + 0.5) / (holders + 0.5))
+    """BM25's inverse document frequency of terms that `holders` of the documents hold.
+
+    A few imagined documents are added, since in a collection of one every word would seem common.
+    """
+    return np.log1p((documents + 10 - holders + 0.5) / (holders + 0.5))

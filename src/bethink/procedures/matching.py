@@ -33,7 +33,7 @@ def _similarities(index: ScopeIndex, request: str, space: Space | None, vector: 
     hits = index.postings.find(terms)
     holders = np.bincount(hits.term, minlength=len(terms))
     # Past requests lost their values. A word that none of them holds is likely a value too, and counts little.
-    weight = np.where(holders > 0, rarity(holders, count + 10), 1.0)
+    weight = np.where(holders > 0, rarity(holders, count), 1.0)
     of_this = np.bincount(hits.document, weight[hits.term], count) / (weight.sum() or 1)
     of_that = np.bincount(hits.document, hits.count, count) / np.maximum(index.lengths[:count], 1)
     shared = np.sqrt(of_this * of_that)

@@ -75,6 +75,7 @@ def read_question(
     terms, coded = sorted(emphasis), set(words.hashed(codes).tolist())
     asks_assistant = bool(_EARLIER_YOU.search(_POLITE_YOU.sub("", folded)))
     about_self = _SELF.search(_ANYONE.sub("", folded)) or _ADVICE.search(folded)
+    foreign = any(word[0].isalpha() and not word.isascii() for word in spoken)  # no cue can be read, so assume it
     return Query(
         terms=np.array(terms, words.TERM),
         emphasis=np.array([emphasis[term] for term in terms]),
@@ -83,7 +84,7 @@ def read_question(
         periods=periods(folded, asked_at.date()),
         wants=[trait for trait, cue in _WANTS.items() if cue.search(folded)],
         asks_assistant=asks_assistant,
-        personal=bool(speakers or borrowed or asks_assistant or about_self),
+        personal=bool(speakers or borrowed or asks_assistant or about_self or foreign),
     )
 
 

@@ -22,10 +22,11 @@ from bethink.recall.signals import Measures, measure
 from bethink.subjects import SHARED_COLUMN, Pool
 from bethink.turns.messages import ROLES, Message, Role
 
-WEIGHTS: dict[str, float] = json.loads(Path(__file__).with_name("weights.json").read_bytes()) | {
-    "exact_code": 8.0,  # not fitted, since the data has no such questions: enough to beat a near miss
-}
-"""Written by `benchmarks/fit.py`. A score is a log-odds: one more point is e times as likely to hold the answer."""
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+FITTED: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
+"""Written by `benchmarks/recall.py`. A score is a log-odds: a point more is e times as likely to hold the answer."""
+
+WEIGHTS = FITTED | {"exact_code": 8.0}  # the data has no questions about codes; this is enough to beat a near miss
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +53,9 @@ class Ranking:
     scores: Floats
     eligible: NDArray[np.bool_]
 
-    def best(self, limit: int, floor: float = -np.inf) -> list[int]:
-        """Eligible passages that score at least `floor`, best first. Among equals the newer leads."""
-        places = np.flatnonzero(self.eligible & (self.scores >= floor))[::-1]
+    def best(self, limit: int, among: NDArray[np.bool_] | bool = True) -> list[int]:
+        """Eligible passages, best first. Of equals the newer leads."""
+        places = np.flatnonzero(self.eligible & among)[::-1]
         scores = -self.scores[places]
         if len(places) > limit:
             kept = scores <= np.partition(scores, limit - 1)[limit - 1]

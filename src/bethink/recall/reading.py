@@ -35,7 +35,7 @@ def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool)
     if explain:
         far = [_passage(ranking, place, explain) for place in ranking.best(_EXPLAINED) if place not in places]
         left_out = (*passed[:_EXPLAINED], *(("irrelevant", passage) for passage in far))
-        explanation = Explanation(relevance.closeness(ranking), relevance.needed(ranking), left_out)
+        explanation = Explanation(float(relevance.closeness(ranking).max()), relevance.needed(ranking), left_out)
     return Recall(render(passages), tuple(passages), degraded, explanation)
 
 

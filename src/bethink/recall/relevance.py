@@ -4,21 +4,36 @@ import math
 
 import numpy as np
 
+from bethink.indexing.vectors import Floats
 from bethink.recall.ranking import Ranking
 
-_MARGIN = 8.0  # points below the best score at which a passage is no longer worth its characters
+_NEARLY = 0.6  # as a share of the nearest passage's closeness
 
 
-def closeness(ranking: Ranking) -> float:
-    """How near the nearest eligible passage is, in meaning and in words."""
-    near = ranking.measures.similarity + 0.3 * ranking.measures.coverage
-    if "exact_code" in ranking.measures.signals:
-        near += ranking.measures.signals["exact_code"]
-    return float(np.max(near, where=ranking.eligible, initial=0))
+def closeness(ranking: Ranking) -> Floats:
+    """How near each eligible passage is to the question, in meaning and in words."""
+    measures = ranking.measures
+    near = measures.similarity + 0.3 * measures.coverage + measures.signals.get("exact_code", 0)
+    return np.where(ranking.eligible, near, 0)
+
+
+def needed(ranking: Ranking) -> float:
+    """How near the nearest passage must be.
+
+    The bar rises with the size of the history, where something is always near by chance. It is lower for a
+    personal question, which only memory can answer, than for one that anyone could ask.
+    """
+    return (0.18 if ranking.query.personal else 0.30) + 0.016 * math.log(min(len(ranking.scores), 5_000))
 
 
 def relevant(ranking: Ranking, limit: int) -> list[int]:
     """The passages worth showing, best first."""
-    if closeness(ranking) < 0.15 + 0 * math.log(len(ranking.scores)):
+    near = closeness(ranking)
+    nearest = near.max()
+    if nearest < needed(ranking):
         return []
-    return ranking.best(limit, ranking.scores.max(where=ranking.eligible, initial=-np.inf) - _MARGIN)
+    best = ranking.scores.max(where=ranking.eligible, initial=-np.inf)
+    # A passage that is far off itself is shown for its context if it scores near the best. In a long history
+    # the best is less sure, so the margin is wider.
+    margin = max(0, math.log(len(near)) - 2)
+    return ranking.best(limit, (near >= _NEARLY * nearest) | (ranking.scores >= best - margin))

@@ -42,10 +42,11 @@ def measure(query: Query, fields: NDArray[np.int64], hits: Hits, similarity: Flo
 
     holders = np.bincount(hits.term, minlength=len(query.terms))
     weight = rarity(holders, count) * query.emphasis
-    share = weight / (weight @ (holders > 0) or 1)
+    share = weight / (weight.sum() or 1)
+    known = share @ (holders > 0)  # the best match on one stray word is not a full match
     length = fields[Field.LENGTH]
-    words = _scaled(_bm25(weight[hits.term], hits.count, hits.document, length, length.mean()))
-    coverage = np.bincount(hits.document, weight[hits.term], count) / (weight.sum() or 1)
+    words = known * _scaled(_bm25(weight[hits.term], hits.count, hits.document, length, length.mean()))
+    coverage = np.bincount(hits.document, share[hits.term], count)
     meaning = np.where(np.isnan(similarity), 0.1 + 0.5 * coverage, similarity)
 
     in_sittings, first, group = np.unique(hits.term * count + sitting[hits.document], True, True)
@@ -73,7 +74,7 @@ def measure(query: Query, fields: NDArray[np.int64], hits: Hits, similarity: Flo
         "words_nearby": np.bincount(near, share[near_term], count + 1)[:count],
         "meaning_nearby": (_at(meaning, before, usual) + _at(meaning, after, usual) + _at(meaning, two_before, usual))
         / 3,
-        "conversation_words": _scaled(sitting_words)[sitting],
+        "conversation_words": known * _scaled(sitting_words)[sitting],
         "conversation_meaning": sitting_meaning[sitting],
         "opens_conversation": by_user & (fields[Field.OPENS] > 0),
         "about_themselves": by_user & _has(traits, Trait.FIRST_PERSON),

@@ -1,0 +1,1 @@
+"""Measurements. Run each from the root as `python -m benchmarks.NAME`; docs/benchmarks.md has the method."""
