@@ -55,7 +55,9 @@ def examples(memory, name, history, fold):
     for suffix, importance in (("", IMPORTANCE[name]), (" scattered", SCATTERED * IMPORTANCE[name])):
         for question in history["questions"]:
             asked = question["question"], datetime.fromisoformat(question["asked_at"])
-            yield fit.example(memory, history["subject"] + suffix, *asked, partial(of_entry, question), fold, importance)
+            yield fit.example(
+                memory, history["subject"] + suffix, *asked, partial(of_entry, question), fold, importance
+            )
 
 
 def score(memory, history, question):

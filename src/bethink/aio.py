@@ -29,7 +29,7 @@ def _in_thread(
 ) -> Callable[Concatenate[_Awaitable[ViewT], P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: _Awaitable[ViewT], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await self.sync.in_thread(lambda: getattr(self.sync, method.__name__)(*args, **kwargs))
+        return await self.sync.in_thread(lambda: method(self.sync, *args, **kwargs))
 
     return call
 

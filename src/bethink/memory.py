@@ -86,7 +86,7 @@ class Project(View):
         )
         return observing.store(self._runtime, self.name, [turn])[0]
 
-    def observe_many(self, turns: Iterable[Mapping[str, Any]], **defaults: Any) -> list[Turn]:
+    def observe_many(self, /, turns: Iterable[Mapping[str, Any]], **defaults: Any) -> list[Turn]:
         """Stores many turns in one transaction: all of them, or none.
 
         Args:

@@ -35,7 +35,7 @@ def draft(
         raise LimitError(f"messages: {size:,} characters is above the limit of {limits.TURN_CHARACTERS:,} for a turn")
     if not any(message.content.strip() or message.tool_calls for message in read):
         raise InvalidArgumentError("messages: there is no text to remember")
-    return Draft(subject, read, occurred_at or now(), conversation, key and str(key), metadata or {})
+    return Draft(subject, read, occurred_at or now(), conversation, None if key is None else str(key), metadata or {})
 
 
 def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> list[Draft]:

@@ -31,7 +31,7 @@ class Cache(forks.Participant):
 
     def reset(self) -> None:
         self._lock = threading.Lock()
-        self._entries: OrderedDict[Hashable, tuple[Index, int]] = OrderedDict()
+        self._entries: OrderedDict[tuple[object, Hashable], tuple[Index, int]] = OrderedDict()
         self._size = 0
 
     def get(self, kind: Callable[[str], IndexT], key: Hashable, epoch: str) -> IndexT:

@@ -41,7 +41,8 @@ class Space:
         """Cosines as the default embedder would give them. Some models put all texts between 0.7 and 0.9."""
         if self.related - self.unrelated < 0.02:
             return cosines
-        return (cosines - self.unrelated) * ((_RELATED - _UNRELATED) / (self.related - self.unrelated)) + _UNRELATED
+        gain = (_RELATED - _UNRELATED) / (self.related - self.unrelated)
+        return np.asarray((cosines - self.unrelated) * gain + _UNRELATED)
 
 
 class Embedding(forks.Participant):
@@ -96,7 +97,7 @@ class Embedding(forks.Participant):
         return [row.tobytes() for row in np.rint(vectors / np.where(peaks > 0, peaks, 1) * 127).astype(np.int8)]
 
     def question(self, text: str) -> tuple[Space, bytes] | tuple[None, None]:
-        """A question's vector, or None if the embedder is down. Once loading has failed, the worker does the retrying."""
+        """A question's vector, or None if the embedder is down. After a failed load, only the worker tries again."""
         if self._space is None and self._tried:
             return None, None
         known = _questions.get()

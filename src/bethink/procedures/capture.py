@@ -66,7 +66,7 @@ def enqueue(
 
 def get(connection: Connection, project: str, scope: str, run: str) -> Run | None:
     columns = runs.c["id", "procedure", "outcome", "subject", "success", "source", "duration", "occurred_at"]
-    row = connection.execute(select(columns).filter_by(project=project, scope=scope, id=run)).first()
+    row = connection.execute(select(*columns).filter_by(project=project, scope=scope, id=run)).first()
     return Run(*row) if row else None
 
 
@@ -112,7 +112,7 @@ def embed(embedding: Embedding, claimed: Sequence[Job]) -> Results:
 def embed_again(connection: Connection, embedder: int) -> None:
     """Queues each run whose request is kept and whose vector another embedder made. The rest match by words."""
     stale = connection.execute(
-        select(runs.c["project", "subject", "id", "scope", "request"]).where(
+        select(*runs.c["project", "subject", "id", "scope", "request"]).where(
             runs.c.embedder != embedder, runs.c.request.is_not(None)
         )
     )

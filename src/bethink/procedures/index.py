@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from bethink.indexing import words
 from bethink.indexing.cache import Cache, Index
@@ -15,16 +15,17 @@ from bethink.models.embedding import Space
 from bethink.procedures import graph
 from bethink.procedures.tables import procedures, runs, scopes
 from bethink.storage.database import Database
+from bethink.storage.schema import AnyRow
 
 _STATE = select(scopes.c.epoch, scopes.c.revision).filter_by(project=bindparam("project"), scope=bindparam("scope"))
 _RUNS = (
-    select(runs.c["id", "procedure", "success", "terms", "embedder", "vector"])
+    select(*runs.c["id", "procedure", "success", "terms", "embedder", "vector"])
     .filter_by(project=bindparam("project"), scope=bindparam("scope"))
     .where(runs.c.revision > bindparam("after"))
     .order_by(runs.c.occurred_at, runs.c.id)
 )
 _PROCEDURES = (
-    select(procedures.c["id", "steps", "version", "parent"])
+    select(*procedures.c["id", "steps", "version", "parent"])
     .filter_by(project=bindparam("project"), scope=bindparam("scope"))
     .where(procedures.c.id.in_(bindparam("ids", expanding=True)))
 )
@@ -72,7 +73,7 @@ class ScopeIndex(Index):
         self.vectors.put([self._numbers[row.id] for row in embedded], [row.vector for row in embedded])
         self.revision = revision
 
-    def _add(self, rows: list[Row[Any]]) -> None:
+    def _add(self, rows: list[AnyRow]) -> None:
         first = len(self)
         for row in rows:
             self._numbers[row.id] = len(self)

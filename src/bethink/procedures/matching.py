@@ -13,7 +13,7 @@ from bethink.procedures.results import Match
 from bethink.runtime import Runtime
 
 MIN_SIMILARITY = 0.45
-_MEANING = 0.6  # its part in similarity; shared words are the rest
+_MEANING = 0.7  # its part in similarity; shared words are the rest
 _VOTERS = 30
 _SHARPNESS = 15.0  # a request that is 0.1 nearer has e^1.5 times the say
 _AGREEMENT = 0.5  # the share of the vote that the winning tools need

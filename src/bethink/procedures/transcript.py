@@ -18,7 +18,8 @@ Skip = Literal["no_question", "no_tool_calls", "pending_tool_calls", "too_many_s
 
 _LOOKUP = "find_procedure"
 _FAILURE = re.compile(
-    r"""\s*(?:\w*(?:error|exception)\s*[:\-]|traceback\ \(|\{\s*["']error["']\s*:\s*+(?!null|none|false|""|''|0|\[\]|\{\}))""",
+    r"""\s*(?: \w*(?:error|exception)\s*: | traceback\ \(
+             | \{\s*["']error["']\s*:\s*+(?!null|none|false|""|''|0|\[\]|\{\}) )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _TOKEN = re.compile(r"\w+")
@@ -33,6 +34,7 @@ class Reduced:
     """With the run's argument values taken out, so that it says what was asked and not of what."""
     steps: tuple[Step, ...]
     answered: bool
+    """Whether it ends in an answer, and its last call did not fail."""
 
 
 @dataclass(slots=True)
@@ -42,6 +44,10 @@ class _Call:
     names: tuple[str, ...]
     values: dict[str, Any]
     result: Message | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.result is not None and (self.result.is_error or bool(_FAILURE.match(self.result.content[:200])))
 
 
 def reduce(messages: Sequence[Message], redact: Redact) -> Reduced | Skip:
@@ -60,7 +66,7 @@ def reduce(messages: Sequence[Message], redact: Redact) -> Reduced | Skip:
         return "no_tool_calls"
     if len(groups) > limits.PROCEDURE_STEPS:
         return "too_many_steps"
-    answered = not run[last_reply].tool_calls and bool(run[last_reply].content.strip())
+    answered = not run[last_reply].tool_calls and bool(run[last_reply].content.strip()) and not usable[-1].failed
     # Redacted first: masking would break up the patterns that a redactor looks for.
     masked = _masked(clip(redact(request), limits.QUESTION_READ), calls)
     return Reduced(masked, tuple(_steps(groups, clip(request, _RESULT_READ))), answered)
@@ -98,7 +104,7 @@ def _successes(calls: Sequence[_Call]) -> list[_Call]:
         step = call.tool, call.names
         if call.result is None:
             continue
-        if call.result.is_error or _FAILURE.match(call.result.content[:200]):
+        if call.failed:
             failed_in.setdefault(step, call.batch)
         else:
             placed.append(((failed_in.pop(step, call.batch), step), call))

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from bethink.indexing.cache import Cache
 from bethink.models.embedding import Space
 from bethink.recall.index import Source, SubjectIndex
 from bethink.recall.passages import passages
 from bethink.storage.database import Database
+from bethink.storage.schema import AnyRow
 from bethink.subjects import EVERYONE, SHARED_COLUMN, Pool, to_column
 from bethink.turns.tables import subjects, turns
 
@@ -29,11 +30,11 @@ _TURNS = (
 )
 _OF_SUBJECT = passages.c.project == bindparam("project"), passages.c.subject == bindparam("subject")
 _PASSAGES = (
-    select(passages.c["turn", "ordinal", "start", "stop", "traits", "terms"])
+    select(*passages.c["turn", "ordinal", "start", "stop", "traits", "terms"])
     .where(*_OF_SUBJECT, passages.c.turn > bindparam("after"), passages.c.turn <= bindparam("through"))
     .order_by(passages.c.turn, passages.c.number)
 )
-_VECTORS = select(passages.c["turn", "number", "vector"]).where(
+_VECTORS = select(*passages.c["turn", "number", "vector"]).where(
     *_OF_SUBJECT,
     passages.c.revision > bindparam("after"),
     passages.c.revision <= bindparam("through"),
@@ -64,7 +65,7 @@ def current_indexes(
     return indexes
 
 
-def _read_turns(connection: Connection, index: SubjectIndex, project: str, state: Row[Any]) -> None:
+def _read_turns(connection: Connection, index: SubjectIndex, project: str, state: AnyRow) -> None:
     if index.last_turn >= state.last_turn:
         return
     span = {"project": project, "subject": state.subject, "after": index.last_turn, "through": state.last_turn}
@@ -76,7 +77,7 @@ def _read_turns(connection: Connection, index: SubjectIndex, project: str, state
     index.last_turn = state.last_turn
 
 
-def _read_vectors(connection: Connection, index: SubjectIndex, project: str, state: Row[Any], space: Space) -> None:
+def _read_vectors(connection: Connection, index: SubjectIndex, project: str, state: AnyRow, space: Space) -> None:
     if index.revision >= state.revision:
         return
     span = {"project": project, "subject": state.subject, "after": index.revision, "through": state.revision}

@@ -1,21 +1,18 @@
 """Filling a budget of characters, and writing what the model reads."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from bethink.recall import frame
-from bethink.recall.results import Passage
+from bethink.recall.results import LeftOut, Passage
 from bethink.subjects import SHARED
 
 _GIVE_UP = 8  # passages that did not fit; what would still fit after them is a scrap
 
 
-def pack(
-    ranked: Iterable[Passage], budget: int
-) -> tuple[list[Passage], list[tuple[Literal["repeat", "budget"], Passage]]]:
+def pack(ranked: Iterable[Passage], budget: int) -> tuple[list[Passage], list[tuple[LeftOut, Passage]]]:
     """The passages that fit, best first, and those passed over. Of words said twice, the later telling is kept."""
     kept: dict[tuple[object, ...], Passage] = {}
-    passed: list[tuple[Literal["repeat", "budget"], Passage]] = []
+    passed: list[tuple[LeftOut, Passage]] = []
     room, misses = budget - frame.OVERHEAD, 0
     for passage in ranked:
         saying = (passage.subject, passage.name, " ".join(passage.text.casefold().split()))

@@ -159,7 +159,7 @@ def embed_again(connection: Connection, embedder: int) -> None:
 
 
 def _texts(connection: Connection, claimed: Sequence[Job]) -> dict[tuple[Job, int], str]:
-    texts = {}
+    texts: dict[tuple[Job, int], str] = {}
     turn, messages = None, None
     for job in claimed:
         if turn != _turn_of(job):

@@ -34,8 +34,8 @@ def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool)
     explanation = None
     if explain:
         far = [_passage(ranking, place, explain) for place in ranking.best(_EXPLAINED) if place not in places]
-        left_out = (*passed[:_EXPLAINED], *(("irrelevant", passage) for passage in far))
-        explanation = Explanation(float(relevance.closeness(ranking).max()), relevance.needed(ranking), left_out)
+        left_out = passed[:_EXPLAINED] + [("irrelevant", passage) for passage in far]
+        explanation = Explanation(float(relevance.closeness(ranking).max()), relevance.needed(ranking), tuple(left_out))
     return Recall(render(passages), tuple(passages), degraded, explanation)
 
 

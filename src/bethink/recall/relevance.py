@@ -13,7 +13,7 @@ _NEARLY = 0.6  # as a share of the nearest passage's closeness
 def closeness(ranking: Ranking) -> Floats:
     """How near each eligible passage is to the question, in meaning and in words."""
     measures = ranking.measures
-    near = measures.similarity + 0.3 * measures.coverage + measures.signals.get("exact_code", 0)
+    near = measures.signals["meaning"] + 0.3 * measures.coverage + measures.signals.get("exact_code", 0)
     return np.where(ranking.eligible, near, 0)
 
 

@@ -9,6 +9,7 @@ from bethink.subjects import Subject
 from bethink.turns.messages import Role
 
 Degradation = Literal["embedder", "backlog"]
+LeftOut = Literal["irrelevant", "repeat", "budget"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,7 @@ class Explanation:
     """How near the nearest passage is to the question."""
     needed: float
     """Below this, nothing is relevant."""
-    left_out: tuple[tuple[Literal["irrelevant", "repeat", "budget"], Passage], ...]
+    left_out: tuple[tuple[LeftOut, Passage], ...]
     """The best passages that are not in the text, each with the reason."""
 
 

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bethink.indexing.postings import Hits, Ints, rarity
-from bethink.indexing.vectors import Floats
+from bethink.indexing.postings import Hits, rarity
 from bethink.recall.index import Field
 from bethink.recall.periods import Period
 from bethink.recall.query import Query
 from bethink.recall.traits import Trait
 from bethink.turns.messages import ROLES
 
-Signals = dict[str, Floats | NDArray[np.bool_]]
+Array = NDArray[Any]
+Signals = dict[str, Array]
 
 _WANTED = {Trait.TELLS_TIME: "tells_when", Trait.TELLS_NUMBER: "tells_how_much", Trait.TELLS_NAME: "tells_a_name"}
 
@@ -22,106 +23,115 @@ _WANTED = {Trait.TELLS_TIME: "tells_when", Trait.TELLS_NUMBER: "tells_how_much",
 @dataclass(frozen=True, slots=True)
 class Measures:
     signals: Signals
-    similarity: Floats
-    """To the question; estimated from shared words where there is no vector."""
-    coverage: Floats
+    coverage: Array
     """The share of the question's terms that a passage holds, rare ones counting more."""
 
 
-def measure(query: Query, fields: NDArray[np.int64], hits: Hits, similarity: Floats) -> Measures:
+def measure(query: Query, fields: Array, hits: Hits, similarity: Array) -> Measures:
     """`hits` are in order of term and then passage. `similarity` is NaN where there is no vector."""
-    count = fields.shape[1]
+    count, length = fields.shape[1], fields[Field.LENGTH]
+    holders = np.bincount(hits.term, minlength=len(query.terms))
+    weight = rarity(holders, count) * query.emphasis
+    share = weight / (weight.sum() or 1)  # of each term in the question
+    known = share @ (holders > 0)  # so that the best match on one stray word is not a full match
+    coverage = np.bincount(hits.document, share[hits.term], count)
+    words = known * _bm25(weight[hits.term], hits.count, hits.document, length, length.mean())
+    meaning = np.where(np.isnan(similarity), 0.1 + 0.5 * coverage, similarity)
+    signals = {
+        "words": words,
+        "meaning": meaning,
+        **_from_neighbours(fields, hits, share, words, meaning),
+        **_from_sitting(query, fields, hits, share, known, meaning),
+        **_from_kind(query, fields),
+        **_from_cues(query, fields, hits),
+    }
+    return Measures(signals, coverage)
+
+
+def _from_neighbours(fields: Array, hits: Hits, share: Array, words: Array, meaning: Array) -> Signals:
+    """An answer often has none of the question's words, while the message that drew it out has them."""
+    count, usual = len(words), meaning.mean()
     here = np.arange(count)
-    sitting = here - fields[Field.INTO_SITTING]
-    # Neighbours in the sitting. `count` stands for none, and looks up the value that `_at` appends.
-    before = np.where(fields[Field.BACK] > 0, here - fields[Field.BACK], count)
+    before = np.where(fields[Field.BACK] > 0, here - fields[Field.BACK], count)  # `count` stands for none
     after = np.full(count + 1, count)
     after[before] = here
     after = after[:count]
     two_before, two_after = _at(before, before, count), _at(after, after, count)
 
-    holders = np.bincount(hits.term, minlength=len(query.terms))
-    weight = rarity(holders, count) * query.emphasis
-    share = weight / (weight.sum() or 1)
-    known = share @ (holders > 0)  # the best match on one stray word is not a full match
-    length = fields[Field.LENGTH]
-    words = known * _scaled(_bm25(weight[hits.term], hits.count, hits.document, length, length.mean()))
-    coverage = np.bincount(hits.document, share[hits.term], count)
-    meaning = np.where(np.isnan(similarity), 0.1 + 0.5 * coverage, similarity)
-
-    in_sittings, first, group = np.unique(hits.term * count + sitting[hits.document], True, True)
-    term, start = np.divmod(in_sittings, count)
-    sittings = max(1, count - np.count_nonzero(fields[Field.INTO_SITTING]))
-    sitting_weight = rarity(np.bincount(term), sittings)[term] * query.emphasis[term]
-    sitting_length = np.bincount(sitting, length, count)
-    sitting_words = _bm25(
-        sitting_weight, np.bincount(group, hits.count), start, sitting_length, length.sum() / sittings
-    )
-    sitting_meaning = np.full(count, -1, meaning.dtype)
-    np.maximum.at(sitting_meaning, sitting, meaning)
-
-    around = [hits.document, *(near[hits.document] for near in (before, after, two_before, two_after))]
-    near_term, near = np.divmod(_distinct((np.array(around) + hits.term * (count + 1)).ravel()), count + 1)
-
-    traits, role, usual = fields[Field.TRAITS], fields[Field.ROLE], meaning.mean()
-    by_assistant, by_user = role == ROLES.index("assistant"), role == ROLES.index("user")
-    signals: Signals = {
-        "words": words,
-        "meaning": meaning,
-        "first_mention": np.bincount(hits.document[first], share[term], count),
-        "answers_a_match": _at(words * _has(traits, Trait.ASKS), before, 0),
+    around = np.array([near[hits.document] for near in (here, before, after, two_before, two_after)])
+    pairs = np.sort(around + hits.term * (count + 1), axis=None)
+    term, passage = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count + 1)
+    return {
+        "answers_a_match": _at(words * _has(fields, Trait.ASKS), before, 0),
         "continues_a_match": _at(words, two_before, 0),
-        "words_nearby": np.bincount(near, share[near_term], count + 1)[:count],
-        "meaning_nearby": (_at(meaning, before, usual) + _at(meaning, after, usual) + _at(meaning, two_before, usual))
-        / 3,
-        "conversation_words": known * _scaled(sitting_words)[sitting],
-        "conversation_meaning": sitting_meaning[sitting],
+        "words_nearby": np.bincount(passage, share[term], count + 1)[:count],
+        "meaning_nearby": _at(meaning, np.array([before, after, two_before]), usual).mean(axis=0),
+    }
+
+
+def _from_sitting(query: Query, fields: Array, hits: Hits, share: Array, known: float, meaning: Array) -> Signals:
+    """A sitting goes by the number of its first passage."""
+    count = len(meaning)
+    sitting = np.arange(count) - fields[Field.INTO_SITTING]
+    sittings = count - int(np.count_nonzero(fields[Field.INTO_SITTING]))
+    pairs, first, pair = np.unique(hits.term * count + sitting[hits.document], return_index=True, return_inverse=True)
+    term, holder = np.divmod(pairs, count)
+    weight = rarity(np.bincount(term), sittings)[term] * query.emphasis[term]
+    length = np.bincount(sitting, fields[Field.LENGTH], count)
+    words = known * _bm25(weight, np.bincount(pair, hits.count), holder, length, length.sum() / sittings)
+    nearest = np.full(count, -1, meaning.dtype)
+    np.maximum.at(nearest, sitting, meaning)
+    return {
+        "first_mention": np.bincount(hits.document[first], share[term], count),
+        "conversation_words": words[sitting],
+        "conversation_meaning": nearest[sitting],
+    }
+
+
+def _from_kind(query: Query, fields: Array) -> Signals:
+    """Some kinds of message hold more worth remembering than others."""
+    by_user, by_assistant = (fields[Field.ROLE] == ROLES.index(role) for role in ("user", "assistant"))
+    return {
         "opens_conversation": by_user & (fields[Field.OPENS] > 0),
-        "about_themselves": by_user & _has(traits, Trait.FIRST_PERSON),
-        "ends_asking": _has(traits, Trait.ENDS_ASKING),
-        "length": np.log1p(length, dtype=np.float32) / 3,
+        "about_themselves": by_user & _has(fields, Trait.FIRST_PERSON),
+        "ends_asking": _has(fields, Trait.ENDS_ASKING),
+        "length": np.log1p(fields[Field.LENGTH], dtype=np.float32) / 3,
         "assistant_asked_about" if query.asks_assistant else "assistant": by_assistant,
     }
-    signals |= {_WANTED[trait]: _has(traits, trait) for trait in query.wants}
+
+
+def _from_cues(query: Query, fields: Array, hits: Hits) -> Signals:
+    """Signals that only some questions call for."""
+    signals = {_WANTED[trait]: _has(fields, trait) for trait in query.wants}
     if query.speakers:
-        signals["speaker"] = sum(fields[Field.SPEAKER] == speaker for speaker in query.speakers) / np.float32(
-            len(query.speakers)
-        )
+        signals["speaker"] = np.mean([fields[Field.SPEAKER] == speaker for speaker in query.speakers], axis=0)
     if query.periods:
         signals["period"] = _closeness(fields[Field.DAY], query.periods)
-        signals["dated_in_period"] = signals["period"] * _has(traits, Trait.TELLS_TIME)
+        signals["dated_in_period"] = signals["period"] * _has(fields, Trait.TELLS_TIME)
     if query.is_code.any():
-        signals["exact_code"] = np.bincount(hits.document, query.is_code[hits.term], count) > 0
-    return Measures(signals, meaning, coverage)
+        signals["exact_code"] = np.bincount(hits.document, query.is_code[hits.term], fields.shape[1]) > 0
+    return signals
 
 
-def _bm25(
-    weight: Floats, times: NDArray[np.number], document: Ints, length: NDArray[np.number], usual: float
-) -> Floats:
+def _bm25(weight: Array, times: Array, document: Array, length: Array, usual: float) -> Array:
+    """Scaled so that the best is 1."""
     saturation = 0.9 * (0.6 + 0.4 * length[document] / (usual or 1))  # k1 = 0.9, b = 0.4
-    return np.bincount(document, weight * times / (times + saturation), len(length))
-
-
-def _scaled(scores: Floats) -> Floats:
+    scores = np.bincount(document, weight * times / (times + saturation), len(length))
     return scores / (scores.max() or 1)
 
 
-def _at(values: NDArray[np.number], places: Ints, otherwise: float) -> NDArray[np.number]:
-    return np.concatenate([values, [otherwise]])[places]
+def _at(values: Array, places: Array, otherwise: float) -> Array:
+    """`values` at `places`, where one past the end gives `otherwise`."""
+    return np.concatenate([values, [otherwise]]).take(places)
 
 
-def _distinct(keys: Ints) -> Ints:
-    keys.sort()
-    return keys[np.diff(keys, prepend=-1) > 0]
+def _has(fields: Array, trait: Trait) -> Array:
+    return np.greater(fields[Field.TRAITS] & trait.value, 0)
 
 
-def _has(traits: NDArray[np.int64], trait: Trait) -> NDArray[np.bool_]:
-    return (traits & trait.value) > 0
-
-
-def _closeness(days: NDArray[np.int64], periods: Sequence[Period]) -> Floats:
+def _closeness(days: Array, periods: Sequence[Period]) -> Array:
     """1 within a period. It fades quickly before one and slowly after, since people tell of things afterwards."""
     distance = np.full(len(days), np.inf)
     for first, last in set(periods):
         distance = np.minimum(distance, np.maximum((first.toordinal() - days) / 2, (days - last.toordinal()) / 10))
-    return np.exp(-np.maximum(distance, 0))
+    return np.exp(-distance.clip(0))

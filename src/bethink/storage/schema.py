@@ -1,10 +1,13 @@
 """What every table is made of. The tables themselves belong to the packages that query them."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from sqlalchemy import BigInteger, Dialect, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy import BigInteger, Dialect, Integer, MetaData, Row, Text, TypeDecorator
 
 metadata = MetaData()
+
+AnyRow = Row[*tuple[Any, ...]]
 
 Id = Text().with_variant(Text(collation="C"), "postgresql")
 """Text that both databases compare and sort byte by byte."""

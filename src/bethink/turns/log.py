@@ -9,10 +9,10 @@ from itertools import count, groupby
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, text
+from sqlalchemy import Connection, bindparam, insert, select, text
 
 from bethink.errors import IdempotencyError
-from bethink.storage.schema import Time, now
+from bethink.storage.schema import AnyRow, Time, now
 from bethink.subjects import Subject, from_column, to_column
 from bethink.turns.messages import Message, read_message
 from bethink.turns.tables import turns
@@ -99,7 +99,7 @@ def append(connection: Connection, project: str, drafts: Sequence[Draft]) -> lis
     return results
 
 
-def from_row(row: Row[Any]) -> Turn:
+def from_row(row: AnyRow) -> Turn:
     messages = tuple(map(read_message, row.messages))
     return Turn(row.id, row.turn, from_column(row.subject), row.conversation, row.occurred_at, messages, row.metadata)
 

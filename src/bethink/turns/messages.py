@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Annotated, Any, Literal, cast, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
@@ -96,7 +96,7 @@ def read_message(item: MessageLike) -> Message:
     if not isinstance(calls, list | tuple):
         raise InvalidArgumentError("tool_calls must be a list")
     return Message(
-        role=cast(Role, role),
+        role=role,
         content=_text(fields.get("content")),
         name=name.strip() or None,
         tool_calls=tuple(map(_tool_call, calls)),

@@ -71,7 +71,8 @@ def add(connection: Connection, new: Sequence[Job]) -> None:
 
 
 def next_due(connection: Connection, kind: str) -> datetime | None:
-    return connection.scalar(_NEXT_DUE, {"kind": kind})
+    due: datetime | None = connection.scalar(_NEXT_DUE, {"kind": kind})
+    return due
 
 
 def claim(connection: Connection, kind: str, limit: int) -> list[Job]:

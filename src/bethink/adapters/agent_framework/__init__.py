@@ -1,0 +1,13 @@
+"""Memory for Microsoft Agent Framework."""
+
+from importlib.util import find_spec
+
+from bethink.errors import MissingExtraError
+
+if find_spec("agent_framework") is None:
+    raise MissingExtraError.of("Agent Framework", "agent-framework")
+
+from bethink.adapters.agent_framework.provider import MemoryProvider
+from bethink.adapters.lifecycle import Receipt
+
+__all__ = ["MemoryProvider", "Receipt"]

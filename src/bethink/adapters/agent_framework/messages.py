@@ -1,0 +1,92 @@
+"""Agent Framework's messages, as ours."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+import agent_framework as af
+
+from bethink import limits
+from bethink.arguments import well_formed
+from bethink.turns.messages import Message, ToolCall
+
+_REJECTED = "_approval_rejection_result"  # the only sign: a rejected call's result has no exception
+_LIMIT_NOTICE = "Function invocation limit reached before a final answer"
+
+
+def translate(messages: Iterable[af.Message], tools: Mapping[str, af.FunctionTool] | None = None) -> list[Message]:
+    """What the person, the model and the tools said, without what the framework made up."""
+    translated = []
+    for message in messages:
+        if _is_summary(message):
+            continue
+        calls = []
+        for content in message.contents:
+            if content.type == "function_call":
+                calls.append(_call(content, (tools or {}).get(content.name or "")))
+            elif content.type == "function_result":
+                failed = content.exception is not None or is_rejection(content)
+                translated.append(Message("tool", str(content.result), tool_call_id=content.call_id, is_error=failed))
+        text = text_of(message)
+        if message.role == "user" and text:
+            translated.append(Message("user", text, (message.author_name or "")[: limits.NAME] or None))
+        elif message.role == "assistant" and (calls or text) and not text.startswith(_LIMIT_NOTICE):
+            translated.append(Message("assistant", text, tool_calls=tuple(calls)))
+    return translated
+
+
+def said(messages: Iterable[af.Message]) -> list[Message]:
+    """The words alone, which is quick however large the tools' results."""
+    return [
+        Message("user" if message.role == "user" else "assistant", text)
+        for message in messages
+        if message.role in ("user", "assistant") and (text := text_of(message))
+    ]
+
+
+def text_of(message: af.Message) -> str:
+    text = "\n".join(content.text for content in message.contents if content.type == "text" and content.text)
+    return well_formed(text) if text.strip() else ""
+
+
+def is_rejection(content: af.Content) -> bool:
+    return bool(content.additional_properties.get(_REJECTED))
+
+
+def answered_calls(messages: Iterable[af.Message]) -> set[str]:
+    """The ids of the calls for which these messages bring a result or a decision."""
+    return {
+        call.call_id
+        for message in messages
+        for content in message.contents
+        if content.type in ("function_result", "function_approval_response")
+        and (call := content.function_call or content).call_id
+    }
+
+
+def open_calls(response: af.AgentResponse) -> list[str]:
+    """The ids of the calls on which a run has paused, for the caller to approve or to answer."""
+    asked = [request.function_call or request for request in response.user_input_requests]
+    if replies := [message for message in response.messages if message.role == "assistant"]:
+        done = answered_calls(response.messages[response.messages.index(replies[-1]) :])
+        asked += [
+            content
+            for content in replies[-1].contents
+            if content.type == "function_call" and not content.informational_only and content.call_id not in done
+        ]
+    return sorted({content.call_id for content in asked if content.call_id})
+
+
+def _is_summary(message: af.Message) -> bool:
+    return af.SUMMARY_OF_MESSAGE_IDS_KEY in (message.additional_properties.get(af.GROUP_ANNOTATION_KEY) or ())
+
+
+def _call(content: af.Content, tool: af.FunctionTool | None) -> ToolCall:
+    try:
+        arguments = dict(content.parse_arguments() or {})
+    except (ValueError, RecursionError):  # JSON that is too deep, or has too long a number
+        arguments = {}
+    if tool is not None:
+        # A name that the model invented must not reach others' instructions. Its value must still be masked.
+        real = tool.parameters().get("properties", {})
+        arguments[""] = [arguments.pop(name) for name in list(arguments) if name not in real]
+    return ToolCall(content.call_id or "", content.name or "", json.dumps(arguments, default=str))

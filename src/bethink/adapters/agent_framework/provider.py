@@ -1,0 +1,152 @@
+"""The context provider."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Unpack
+
+import agent_framework as af
+
+from bethink import telemetry
+from bethink.adapters import pauses
+from bethink.adapters.agent_framework.injection import Injection, memory_message
+from bethink.adapters.agent_framework.messages import answered_calls, is_rejection, open_calls, said, translate
+from bethink.adapters.lifecycle import RECENT, Exchange, Lifecycle, Receipt
+from bethink.adapters.options import Options, Resolver, Settings
+from bethink.aio import AsyncProject
+from bethink.errors import SaveError
+from bethink.memory import Project
+from bethink.subjects import Subject
+
+_LOOP = "_agent_loop_iteration"  # the option under which the runs of one AgentLoopMiddleware turn share a token
+_OPEN_LOOPS = 256  # a loop that fails is never heard of again
+
+
+@dataclass(eq=False)
+class _Turn:
+    exchange: Exchange
+    injection: Injection
+    suggestion: str
+    left_waiting: list[str]
+    """The paused turns that this one talked past."""
+    runs: list[af.SessionContext] = field(default_factory=list)
+
+
+class MemoryProvider(af.ContextProvider):
+    """Gives an agent both memories. One instance serves all people and sessions at once.
+
+    Before a run it adds what is remembered of the person, as one untrusted user message, and the best procedure,
+    as instructions. After a run it saves the turn and captures the procedure. A failure to recall or to capture
+    goes to `on_error`. A failure to save raises `SaveError`.
+
+    Args:
+        memory: A `Memory`, an `AsyncMemory`, or a project of either.
+        subject: Whose memory this is: a person's id, `SHARED`, a callable that takes the agent and the session
+            and gives one of those, or None to keep procedures only.
+        source_id: Tells two providers on one agent apart.
+        options: See `Options`. `scope` defaults to the agent's name, and `conversation` to the session's id.
+    """
+
+    after_run_once_per_turn = True
+
+    def __init__(
+        self,
+        memory: Project | AsyncProject,
+        *,
+        subject: Subject | Resolver | None,
+        source_id: str = "bethink",
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(source_id)
+        defaults: dict[str, Any] = {
+            "scope": lambda agent, _: agent.name,
+            "conversation": lambda _, session: session.session_id,
+        }
+        self._lifecycle = Lifecycle(memory, Settings(subject=subject, **{**defaults, **options}))
+        self._scope_is_name = "scope" not in options
+        self._warned = False
+        self._loops: dict[object, _Turn] = {}
+
+    def receipt(self, response: af.AgentResponse[Any]) -> Receipt:
+        """The ids of the turn and of the captured run that this response left in memory."""
+        return Receipt(**response.additional_properties.get(self.source_id, {}))
+
+    async def before_run(
+        self, *, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]
+    ) -> None:
+        loop = context.options.get(_LOOP)
+        turn = self._loops.get(loop) or await self._begin(agent, session, context, state)
+        if loop is None:
+            context.metadata[self.source_id] = turn  # per run, where `state` is shared by all of a session's
+        else:
+            self._loops[loop] = turn
+            if len(self._loops) > _OPEN_LOOPS:
+                del self._loops[next(iter(self._loops))]
+        turn.runs.append(context)
+        turn.injection.state = state
+        if turn.suggestion:
+            context.extend_instructions(self.source_id, turn.suggestion)
+        if isinstance(getattr(agent, "client", None), af.ChatMiddlewareLayer):
+            context.extend_middleware(self.source_id, turn.injection)
+        elif not answered_calls(context.input_messages):
+            seen = said(context.get_messages()[-RECENT:])
+            if recalled := await turn.exchange.recall(seen):
+                context.extend_messages(self, [memory_message(recalled.text)])
+
+    async def after_run(
+        self, *, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]
+    ) -> None:
+        turn = context.metadata.pop(self.source_id, None) or self._ended_loop(context)
+        if turn is None:
+            turn = await self._begin(agent, session, context, state)
+            turn.runs.append(context)
+        try:
+            await self._end(turn, context, state)
+        except SaveError:
+            await self._let_earlier_providers_finish(agent, session, context, turn.runs[0] is not context)
+            raise
+
+    async def _begin(
+        self, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]
+    ) -> _Turn:
+        nameless = self._scope_is_name and not agent.name
+        if nameless and not self._warned:
+            self._warned = True
+            telemetry.log.warning("an agent without a name keeps no procedures: name it, or pass scope=")
+        given = translate(context.input_messages)
+        current = await self._lifecycle.begin(given, agent, session, skip=["scope"] if nameless else [])
+        exchange, left_waiting = pauses.resume(state, current, answered_calls(context.input_messages))
+        # Whoever approves a call may not be the person who asked, and must not be shown that person's memory.
+        same_person = all(exchange.values.get(name) == current.values.get(name) for name in ("project", "subject"))
+        return _Turn(exchange, Injection(exchange, state, same_person), await exchange.suggest(), left_waiting)
+
+    async def _end(self, turn: _Turn, context: af.SessionContext, state: dict[str, Any]) -> None:
+        response = context.response or af.AgentResponse()
+        replies = [message for run in turn.runs if run.response for message in run.response.messages]
+        turn.exchange.transcript += translate(replies, turn.injection.tools)
+        await pauses.release(state, turn.exchange, turn.left_waiting)
+        if waiting_on := open_calls(response):
+            pauses.pause(state, turn.exchange, waiting_on)
+            return
+        rejected = any(is_rejection(content) for message in replies for content in message.contents)
+        failed = rejected or turn.injection.cut_short or response.finish_reason in ("length", "content_filter")
+        response.additional_properties[self.source_id] = asdict(await turn.exchange.finish(response, failed=failed))
+
+    def _ended_loop(self, context: af.SessionContext) -> _Turn | None:
+        """A loop ends on a new context, which shares only the input messages with that of its first run."""
+        inputs = set(map(id, context.input_messages))
+        for token, turn in list(self._loops.items()):
+            first = turn.runs[0]
+            if context.session_id in (None, first.session_id) and inputs.intersection(map(id, first.input_messages)):
+                return self._loops.pop(token)
+        return None
+
+    async def _let_earlier_providers_finish(
+        self, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, ran_in_loop: bool
+    ) -> None:
+        """An error here makes the framework skip the providers listed before this one, and history is one."""
+        providers = list(getattr(agent, "context_providers", [self]))
+        saved_per_call = getattr(agent, "require_per_service_call_history_persistence", False)
+        for provider in reversed(providers[: providers.index(self)]):
+            done = saved_per_call and isinstance(provider, af.HistoryProvider)
+            if not done and (provider.after_run_once_per_turn or not ran_in_loop):
+                state = session.state.setdefault(provider.source_id, {})
+                await provider.after_run(agent=agent, session=session, context=context, state=state)

@@ -1,0 +1,113 @@
+"""The options that every adapter takes."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Annotated, Any, TypedDict
+
+from pydantic import Field
+
+from bethink.arguments import Budget, Flag, Metadata, Name, Owner, Similarity, checked
+from bethink.errors import InvalidArgumentError
+from bethink.procedures.results import Match
+from bethink.subjects import Subject
+from bethink.turns.messages import Roles
+
+Resolver = Callable[..., Any]
+"""Gives a value for one run, from what the framework knows of it. It may be async."""
+
+Wait = Annotated[float, Field(strict=True, gt=0)]
+
+
+class Options(TypedDict, total=False):
+    """docs/agent-framework.md describes each."""
+
+    project: str | Resolver
+    scope: str | Resolver | None
+    conversation: str | Resolver
+    metadata: Mapping[str, Any] | Resolver
+    where: Mapping[str, Any] | Resolver
+    recall: bool
+    observe: bool
+    capture: bool
+    max_characters: int
+    source_roles: Roles | None
+    include_shared: bool
+    min_similarity: float | None
+    formatter: Callable[[Match], str] | None
+    source: str
+    timeout: float
+    recall_timeout: float | None
+    clock: Callable[[], datetime] | None
+    on_error: Callable[[str, Exception], object] | None
+
+
+PER_RUN = ("project", "subject", "scope", "conversation", "metadata", "where")
+"""The options that take a value or a resolver."""
+
+
+@checked
+def check_value(
+    *,
+    project: Name = "",
+    subject: Owner = "",
+    scope: Name = "",
+    conversation: Name = "",
+    metadata: Metadata | None = None,
+    where: Metadata | None = None,
+) -> Any:
+    """Checks the one per-run value that is passed, and gives it back in its plain form."""
+    return project or subject or scope or conversation or metadata or where or {}
+
+
+class Settings:
+    """Options, checked and with their defaults."""
+
+    @checked
+    def __init__(
+        self,
+        *,
+        subject: Any,
+        project: Any = None,
+        scope: Any = None,
+        conversation: Any = None,
+        metadata: Any = None,
+        where: Any = None,
+        recall: Flag = True,
+        observe: Flag = True,
+        capture: Flag = True,
+        max_characters: Budget = 4_000,
+        source_roles: Roles | None = None,
+        include_shared: Flag = True,
+        min_similarity: Similarity | None = None,
+        formatter: Callable[[Match], str] | None = None,
+        source: Name = "bethink.agent",
+        timeout: Wait = 5.0,
+        recall_timeout: Wait | None = None,
+        clock: Callable[[], datetime] | None = None,
+        on_error: Callable[[str, Exception], object] | None = None,
+    ) -> None:
+        given = dict(zip(PER_RUN, (project, subject, scope, conversation, metadata, where), strict=True))
+        self.per_run: dict[str, Subject | Mapping[str, Any] | Resolver] = {
+            name: value if callable(value) else check_value(**{name: value})
+            for name, value in given.items()
+            if value is not None
+        }
+        if subject is None and scope is None:
+            raise InvalidArgumentError("subject and scope are both None, which leaves nothing to remember")
+        if recall_timeout is not None and recall_timeout > timeout:
+            raise InvalidArgumentError(f"recall_timeout: must not exceed timeout, the run's whole wait ({timeout:g} s)")
+        self.recall, self.observe, self.capture = recall, observe, capture
+        self.reading: dict[str, Any] = {
+            "max_characters": max_characters,
+            "source_roles": source_roles,
+            "include_shared": include_shared,
+        }
+        self.max_characters = max_characters
+        self.min_similarity = min_similarity
+        self.formatter = formatter or str
+        self.source = source
+        self.timeout = timeout
+        # A slow recall must leave the save enough time to succeed.
+        self.recall_timeout = min(recall_timeout or timeout, timeout - min(0.5, timeout / 2))
+        self.clock = clock
+        self.on_error = on_error
