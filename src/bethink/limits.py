@@ -19,8 +19,8 @@ METADATA_CHARACTERS = 16_384
 METADATA_DEPTH = 8
 
 QUESTION_CHARACTERS = TURN_CHARACTERS
-QUESTION_READ = 2_000
-"""How much of a longer question or request is read: its two ends."""
+QUESTION_READ = 1_000
+"""How much of a longer question or request is read: its two ends. The default embedder takes no more."""
 
 RECENT_MESSAGES = 10_000
 RECALL_CHARACTERS = 1_000_000

@@ -61,8 +61,9 @@ class Lifecycle:
 
     async def report(self, stage: str, error: Exception) -> None:
         telemetry.report(stage, error)
+        on_error = self.settings.on_error
         try:
-            if self.settings.on_error and inspect.isawaitable(result := self.settings.on_error(stage, error)):
+            if on_error is not None and inspect.isawaitable(result := on_error(stage, error)):
                 await result
         except Exception as second:  # noqa: BLE001  # memory never breaks a run
             telemetry.report("on_error", second)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from sqlalchemy import Boolean, Column, Connection, Integer, LargeBinary, Table, Text, insert, select, update
+from sqlalchemy import Boolean, Column, Connection, Integer, LargeBinary, Table, Text, bindparam, insert, select, update
 
 from bethink.errors import ModelUnavailableError
 from bethink.models.embedding import unit
@@ -19,6 +19,7 @@ embedders = Table(
     Column("current", Boolean, nullable=False),
 )
 
+_IS_CURRENT = select(embedders.c.current).where(embedders.c.id == bindparam("id")).with_for_update(read=True)
 _SAME_MODEL = 0.2  # the distance between two probes that rounding on another processor can explain
 
 
@@ -49,7 +50,7 @@ def register(
 
 def require_current(connection: Connection, embedder: int) -> None:
     """Refuses an embedder that another process has replaced, and holds off a replacement until the commit."""
-    if not connection.scalar(select(embedders.c.current).where(embedders.c.id == embedder).with_for_update(read=True)):
+    if not connection.scalar(_IS_CURRENT, {"id": embedder}):
         raise ReplacedError("Another process opened this store with another embedder. Open it again.")
 
 

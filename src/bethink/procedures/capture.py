@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, func, insert, select, text, update
+from sqlalchemy import Connection, bindparam, func, insert, select, text, update
 
 from bethink import telemetry
 from bethink.errors import NotFoundError
@@ -35,6 +35,12 @@ _NEXT_REVISION = text("""
     ON CONFLICT (project, scope) DO UPDATE SET revision = held.revision + 1
     RETURNING revision
 """)
+_IN_SCOPE: dict[str, Any] = {"project": bindparam("of_project"), "scope": bindparam("of_scope")}
+_BY_ID = select(procedures).filter_by(**_IN_SCOPE, id=bindparam("of_id"))
+_BY_IDENTITY = select(procedures.c.id).filter_by(**_IN_SCOPE, identity=bindparam("identity"))
+_LATEST_VERSION = select(func.max(procedures.c.version)).filter_by(**_IN_SCOPE, lineage=bindparam("lineage"))
+_SET_VECTOR = update(runs).filter_by(**_IN_SCOPE, id=bindparam("of_id"))
+_INSERT_RUN = insert(runs)
 
 
 def enqueue(
@@ -50,7 +56,7 @@ def enqueue(
     duration: float | None,
 ) -> str:
     """Queues a run, and gives its id."""
-    if parent is not None and _procedure(connection, project, scope, procedures.c.id == parent) is None:
+    if parent is not None and not connection.execute(_BY_ID, _key(project, scope, parent)).first():
         raise NotFoundError("parent: this scope has no procedure with that id. Pass the id of a match from find().")
     run = {"id": str(uuid4()), "scope": scope, "request": reduced.request}
     details = {"success": success, "source": source, "duration": duration}
@@ -76,17 +82,18 @@ def file(claimed: Sequence[Job]) -> Results:
 
     def write(connection: Connection, live: Sequence[Job]) -> None:
         revisions = _next_revisions(connection, live)
+        rows, following = [], []
         for job in live:
             run = {name: job.payload[name] for name in ("id", "scope", "request")}
             procedure, outcome = _place(connection, job.project, job.payload)
-            row = (
-                run | job.payload["details"] | {"project": job.project, "subject": job.subject, "terms": terms[job.id]}
-            )
+            row = run | job.payload["details"] | {"project": job.project, "subject": job.subject}
             row |= {"procedure": procedure, "outcome": outcome, "revision": revisions[job.project, run["scope"]]}
-            row |= {"occurred_at": datetime.fromisoformat(job.payload["at"]), "request": job.subject and run["request"]}
-            connection.execute(insert(runs), row)
-            queue.add(connection, [replace(job, kind=EMBED, payload=run, attempts=0)])
+            row |= {"occurred_at": datetime.fromisoformat(job.payload["at"]), "terms": terms[job.id]}
+            rows.append(row | {"request": job.subject and run["request"]})
+            following.append(replace(job, kind=EMBED, payload=run, attempts=0))
             telemetry.count("captures", outcome=outcome)
+        connection.execute(_INSERT_RUN, rows)
+        queue.add(connection, following)
 
     return write
 
@@ -99,12 +106,16 @@ def embed(embedding: Embedding, claimed: Sequence[Job]) -> Results:
 
     def write(connection: Connection, live: Sequence[Job]) -> None:
         revisions = _next_revisions(connection, live)
-        for job in live:
-            scope = job.payload["scope"]
-            run = update(runs).filter_by(project=job.project, scope=scope, id=job.payload["id"])
-            connection.execute(
-                run.values(vector=vectors[job.id], embedder=embedder, revision=revisions[job.project, scope])
-            )
+        rows = [
+            _key(job.project, job.payload["scope"], job.payload["id"])
+            | {
+                "vector": vectors[job.id],
+                "embedder": embedder,
+                "revision": revisions[job.project, job.payload["scope"]],
+            }
+            for job in live
+        ]
+        connection.execute(_SET_VECTOR, rows)
 
     return write
 
@@ -138,20 +149,20 @@ def _place(connection: Connection, project: str, run: dict[str, Any]) -> tuple[s
     """The procedure that a run belongs to, which is made if the scope does not have it."""
     scope, steps = run["scope"], graph.from_json(run["steps"])
     identity = graph.identity(steps)
-    if holder := _procedure(connection, project, scope, procedures.c.identity == identity):
-        return holder.id, "execution_only"
+    if holder := connection.scalar(_BY_IDENTITY, _key(project, scope) | {"identity": identity}):
+        return holder, "execution_only"
     new = str(uuid4())
     row = {"project": project, "scope": scope, "id": new, "identity": identity, "steps": run["steps"]}
     row |= {"created_at": now(), "lineage": new, "version": 0}
-    parent = run["parent"] and _procedure(connection, project, scope, procedures.c.id == run["parent"])
+    parent = run["parent"] and connection.execute(_BY_ID, _key(project, scope, run["parent"])).first()
     # A suggestion that shares no tool with the run was ignored, and is not its ancestor.
     related = parent and {step.tool for step in steps} & {step["tool"] for step in parent.steps}
-    if related:
-        latest = select(func.max(procedures.c.version)).filter_by(project=project, scope=scope, lineage=parent.lineage)
-        row |= {"parent": parent.id, "lineage": parent.lineage, "version": connection.execute(latest).scalar_one() + 1}
+    if parent and related:
+        latest = connection.execute(_LATEST_VERSION, _key(project, scope) | {"lineage": parent.lineage}).scalar_one()
+        row |= {"parent": parent.id, "lineage": parent.lineage, "version": latest + 1}
     connection.execute(insert(procedures), row)
     return new, "new_version" if related else "new_procedure"
 
 
-def _procedure(connection: Connection, project: str, scope: str, condition: Any) -> Any:
-    return connection.execute(select(procedures).filter_by(project=project, scope=scope).where(condition)).first()
+def _key(project: str, scope: str, id: str | None = None) -> dict[str, Any]:
+    return {"of_project": project, "of_scope": scope, "of_id": id}

@@ -130,7 +130,8 @@ def _steps(groups: Sequence[Sequence[_Call]], request: str) -> Iterator[Step]:
 def _masked(request: str, calls: Sequence[_Call]) -> str:
     """Words go one by one, so a value is masked however the model respelled or extended it."""
     used = {token for call in calls for leaf in _leaves(call.values) for token in _TOKEN.findall(leaf.casefold())}
-    return " ".join(_TOKEN.sub(lambda token: "" if token[0].casefold() in used else token[0], request).split())
+    masked = _TOKEN.sub(lambda token: "" if token[0].casefold() in used else token[0], request)
+    return " ".join(masked.replace("\0", " ").split())  # PostgreSQL's text holds no NUL
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -16,7 +16,6 @@ from sqlalchemy import (
     insert,
     literal,
     select,
-    text,
     update,
 )
 
@@ -49,14 +48,7 @@ passages = Table(
     Column("embedder", Integer),
     Column("revision", BigInteger),  # the subject's, when the vector was written
     Column("vector", LargeBinary),
-    Index(
-        "bethink_passages_by_revision",
-        "project",
-        "subject",
-        "revision",
-        sqlite_where=text("revision IS NOT NULL"),
-        postgresql_where=text("revision IS NOT NULL"),
-    ),
+    Index("bethink_passages_by_revision", "project", "subject", "revision"),  # of the rows that have one
 )
 
 EMBED = "embed_passages"

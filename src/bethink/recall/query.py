@@ -34,7 +34,11 @@ _ADVICE = re.compile(r"\b(?:suggest|recommend)")
 _PERSON_MEANT = frozenset(("he", "she", "him", "her", "his", "hers", "they", "them", "their"))
 _THING_MEANT = frozenset(("it", "its", "that", "this", "those", "these", "there", "one", "and"))
 
-_BORROWED = 0.6  # the weight of a term from the messages before a follow-up
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+
+_ASIDE = 0.2  # the emphasis of a term in the body of a long message, or in the messages before a follow-up
+_LONG = 400  # characters
+_ENDS = 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +72,12 @@ def read_question(
         spoken
     )
     codes = words.codes(folded)
-    borrowed = _borrowed(recent) if _is_follow_up(set(bare), len(stems)) else []
+    before = _last_exchange(recent) if _is_follow_up(set(bare), len(stems)) else ""
 
-    emphasis = dict.fromkeys(words.hashed(borrowed).tolist(), _BORROWED)
-    emphasis |= dict.fromkeys(words.hashed(stems + codes).tolist(), 1.0)
+    emphasis = dict.fromkeys(words.hashed(stems).tolist() + words.terms(before).tolist(), _ASIDE)
+    central = words.hashed(stems) if len(question) <= _LONG else words.terms(clip(question, _ENDS))
+    meant = words.terms(" ".join(_NAME.findall(before)) or before)  # "she" is whoever was just named
+    emphasis |= dict.fromkeys([*central.tolist(), *words.hashed(codes).tolist(), *meant.tolist()], 1.0)
     terms, coded = sorted(emphasis), set(words.hashed(codes).tolist())
     asks_assistant = bool(_EARLIER_YOU.search(_POLITE_YOU.sub("", folded)))
     about_self = _SELF.search(_ANYONE.sub("", folded)) or _ADVICE.search(folded)
@@ -84,7 +90,7 @@ def read_question(
         periods=periods(folded, asked_at.date()),
         wants=[trait for trait, cue in _WANTS.items() if cue.search(folded)],
         asks_assistant=asks_assistant,
-        personal=bool(speakers or borrowed or asks_assistant or about_self or foreign),
+        personal=bool(speakers or before or asks_assistant or about_self or foreign),
     )
 
 
@@ -92,7 +98,7 @@ def _is_follow_up(spoken: set[str], stems: int) -> bool:
     return stems <= (6 if spoken & _PERSON_MEANT else 3 if spoken & _THING_MEANT else 0)
 
 
-def _borrowed(recent: Sequence[Message]) -> list[str]:
-    """The terms of the last exchange, which say whom or what a follow-up is about."""
-    said = [message for message in recent if message.role in ("user", "assistant") and message.content][-2:]
-    return [stem for message in said for stem in words.stems(words.words(words.fold(clip(message.content, 200))))]
+def _last_exchange(recent: Sequence[Message]) -> str:
+    """What was just said, which tells whom or what a follow-up is about."""
+    said = [message.content for message in recent if message.role in ("user", "assistant") and message.content]
+    return "\n".join(clip(text, 200) for text in said[-2:])

@@ -90,6 +90,8 @@ def _passage(ranking: Ranking, place: int, explain: bool, framed: bool = False) 
         start=start,
         offset=source.turn,
         conversation=source.conversation,
-        metadata=deepcopy(source.metadata) if source.metadata else {},
+        metadata={
+            key: deepcopy(value) if isinstance(value, dict | list) else value for key, value in source.metadata.items()
+        },
         signals=ranking.reasons(place) if explain else None,
     )

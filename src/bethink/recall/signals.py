@@ -33,7 +33,7 @@ def measure(query: Query, fields: Array, hits: Hits, similarity: Array) -> Measu
     holders = np.bincount(hits.term, minlength=len(query.terms))
     weight = rarity(holders, count) * query.emphasis
     share = weight / (weight.sum() or 1)  # of each term in the question
-    known = share @ (holders > 0)  # so that the best match on one stray word is not a full match
+    known = float(share @ (holders > 0))  # so that the best match on one stray word is not a full match
     coverage = np.bincount(hits.document, share[hits.term], count)
     words = known * _bm25(weight[hits.term], hits.count, hits.document, length, length.mean())
     meaning = np.where(np.isnan(similarity), 0.1 + 0.5 * coverage, similarity)
@@ -126,7 +126,7 @@ def _at(values: Array, places: Array, otherwise: float) -> Array:
 
 
 def _has(fields: Array, trait: Trait) -> Array:
-    return np.greater(fields[Field.TRAITS] & trait.value, 0)
+    return np.asarray(fields[Field.TRAITS] & trait.value, bool)
 
 
 def _closeness(days: Array, periods: Sequence[Period]) -> Array:
@@ -134,4 +134,4 @@ def _closeness(days: Array, periods: Sequence[Period]) -> Array:
     distance = np.full(len(days), np.inf)
     for first, last in set(periods):
         distance = np.minimum(distance, np.maximum((first.toordinal() - days) / 2, (days - last.toordinal()) / 10))
-    return np.exp(-distance.clip(0))
+    return np.asarray(np.exp(-distance.clip(0)))

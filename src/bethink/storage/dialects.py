@@ -53,6 +53,8 @@ class SQLite:
             raise StoreUnavailableError(f"Cannot create {self.name}: {error.strerror}.") from None
         if not self.path.is_file():
             raise NotAStoreError(f"{self.name} is not a file. Name a file, such as memory.db.")
+        if self.path.stat().st_size == 1:  # which SQLite would take for empty, and overwrite
+            raise self._not_a_store()
         engine = create_engine(
             URL.create("sqlite", database=self.name),
             connect_args={"timeout": WAIT_SECONDS},
@@ -85,7 +87,7 @@ class SQLite:
     def explain(self, error: Any) -> StoreError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
-            return NotAStoreError(f"{self.name} is not a Bethink store. Name another file.")
+            return self._not_a_store()
         if code == sqlite3.SQLITE_CORRUPT:
             return NotAStoreError(f"{self.name} is damaged. Restore it from a backup.")
         cause = {
@@ -96,6 +98,9 @@ class SQLite:
             sqlite3.SQLITE_IOERR: "met a disk error. Check whether the disk is full or failing",
         }.get(code)
         return StoreUnavailableError(f"{self.name} {cause}.") if cause else StoreError(f"{self.name}: {error}")
+
+    def _not_a_store(self) -> NotAStoreError:
+        return NotAStoreError(f"{self.name} is not a Bethink store. Name another file.")
 
 
 class PostgreSQL:

@@ -1,6 +1,6 @@
 """The log of turns, and the queue."""
 
-from sqlalchemy import JSON, BigInteger, Column, Index, Integer, LargeBinary, Table, Text, text
+from sqlalchemy import JSON, BigInteger, Column, Index, Integer, LargeBinary, Table, Text
 
 from bethink.storage.schema import Id, Serial, Time, metadata
 
@@ -38,14 +38,7 @@ turns = Table(
     Column("metadata", JSON, nullable=False),
     Column("messages", JSON, nullable=False),
     Index("bethink_turns_in_order", "project", "turn", unique=True),
-    Index(
-        "bethink_turns_by_key",
-        "project",
-        "key",
-        unique=True,
-        sqlite_where=text("key IS NOT NULL"),
-        postgresql_where=text("key IS NOT NULL"),
-    ),
+    Index("bethink_turns_by_key", "project", "key", unique=True),  # of the rows that have one
 )
 
 jobs = Table(

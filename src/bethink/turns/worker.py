@@ -24,7 +24,7 @@ Results = Callable[[Connection, Sequence[Job]], None]
 """Writes what was worked out, for those of the jobs that still stand."""
 
 _POLL = 1.0  # seconds between looks for other processes' jobs
-_GATHER = 0.025  # seconds to let a burst of writes, and the read that follows one, go first
+_GATHER = 0.1  # seconds to let a burst of writes, and the read that follows one, go first
 _LONGEST_PAUSE = 60.0
 _LAST_WORK = 5.0  # seconds that closing waits for the job in hand
 
@@ -151,8 +151,8 @@ class Worker(forks.Participant):
                 registry.require_current(connection, embedder)
         with self._database.write() as connection:
             claimed = queue.claim(connection, handler.kind, handler.batch)
-        if not claimed:
-            return _GATHER
+        if not claimed:  # another process was quicker
+            return 0.01
         try:
             self._attempt(handler, claimed, embedder)
         except ModelUnavailableError:
@@ -161,7 +161,7 @@ class Worker(forks.Participant):
             raise
         if handler.embeds:
             self._outage, self._pause = None, 0.0
-        return 0 if len(claimed) == handler.batch or not handler.embeds else _GATHER
+        return 0 if len(claimed) == handler.batch else _GATHER
 
     def _attempt(self, handler: Handler, jobs: Sequence[Job], embedder: int | None) -> None:
         try:

@@ -1,0 +1,93 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from bethink import Memory, NotFoundError
+from tests.support import assistant, calls, result, run_of, user
+
+REFUND, SIMILAR = "How do I refund an order?", "How do I refund an order for a customer?"
+
+
+def filed(memory, transcript, **options):
+    run = memory.procedures.capture(transcript, scope="support", **options)
+    memory.settle()
+    return memory.procedures.run(run, scope="support")
+
+
+def find(memory, request=SIMILAR, **options):
+    return memory.procedures.find(request, scope="support", **options)
+
+
+def test_a_run_is_a_new_procedure_a_repeat_or_a_new_version(memory):
+    first = filed(memory, run_of(REFUND, "get", "refund"), subject="ann", source="test", duration=timedelta(seconds=2))
+    assert (first.outcome, first.subject, first.source, first.duration) == ("new_procedure", "ann", "test", 2)
+    parent = first.procedure_id
+    for options in ({}, {"parent": parent}):
+        again = filed(memory, run_of(SIMILAR, "get", "refund"), **options)
+        assert (again.outcome, again.procedure_id) == ("execution_only", parent)
+    varied = run_of("Cancel my subscription", "get", "cancel")
+    assert [filed(memory, varied, parent=parent).outcome for _ in range(2)] == ["new_version", "execution_only"]
+    assert filed(memory, run_of("What is the weather?", "forecast"), parent=parent).outcome == "new_procedure"
+
+    best, child = find(memory)[0], find(memory, "Cancel my subscription")[0]
+    assert (best.id, best.tools, best.runs, best.success_rate, best.version) == (parent, ("get", "refund"), 3, 1, "1.0")
+    assert (child.parent, child.version) == (parent, "1.1")
+
+
+def test_a_parent_from_another_scope_is_not_found(memory):
+    parent = filed(memory, run_of(REFUND, "refund")).procedure_id
+    with pytest.raises(NotFoundError):
+        memory.procedures.capture(run_of(REFUND, "refund"), scope="other", parent=parent)
+    assert memory.procedures.find(REFUND, scope="other") == []
+
+
+def test_twins_from_two_workers_make_one_procedure(store):
+    with Memory(store) as one, Memory(store) as two, ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda memory: filed(memory, run_of(REFUND, "get", "refund")), [one, two] * 6))
+        assert [run.outcome for run in runs].count("new_procedure") == 1
+        assert find(one)[0].runs == find(two)[0].runs == 12
+
+
+def test_the_suggestion_holds_names_and_the_file_holds_no_values(path):
+    transcript = [
+        user("Kindly reimburse order ZQ-8841"),
+        calls(("1", "orders_get", {"order_id": "ZQ-8841"})),
+        result("1", '{"payment": "pay_xylo"}'),
+        calls(("2", "payments_refund", {"payment_id": "pay_xylo", "amount": 12})),
+        result("2", "quokka"),
+        assistant("All sorted, wombat."),
+    ]
+    with Memory(path) as memory:
+        filed(memory, transcript)
+        (match,) = find(memory, "Kindly reimburse order AB-1")
+    assert match.text.splitlines()[1:] == [
+        f"orders_get → payments_refund (similarity {match.similarity:.2f}, 100% success, 1 run)",
+        "1. orders_get(order_id)",
+        "2. payments_refund(amount, payment_id from step 1)",
+    ]
+    held = b"".join(file.read_bytes() for file in path.parent.iterdir())
+    assert [word for word in (b"reimburse", b"ZQ-8841", b"xylo", b"quokka", b"wombat") if word in held] == []
+
+
+def test_find_abstains_when_far_off_or_torn(local):
+    filed(local, run_of(REFUND, "refund"))
+    assert find(local, "Book a table for two") == find(local, min_similarity=0.99) == []
+    assert find(local, "Book a table for two", min_similarity=0)
+    filed(local, run_of(REFUND, "escalate"))
+    assert find(local) == []
+    filed(local, run_of(REFUND, "refund"))
+    assert [match.tools for match in find(local)] == [("refund",), ("escalate",)]
+    assert len(find(local, limit=1)) == 1
+
+
+def test_a_procedure_that_has_only_failed_is_not_suggested(local):
+    assert not filed(local, run_of(REFUND, "refund")[:-1]).success
+    assert find(local) == []
+    filed(local, run_of(REFUND, "refund"))
+    assert (find(local)[0].runs, find(local)[0].success_rate) == (2, 0.5)
+
+
+def test_a_run_without_tools_stores_nothing(local):
+    assert local.procedures.capture([user("Hello"), assistant("Hi")], scope="support") is None
+    assert local.freshness().pending == 0

@@ -1,0 +1,126 @@
+import asyncio
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bethink
+from bethink import AsyncMemory, ClosedError
+from tests.support import CORK, WHERE, Watched, endpoint, output, python, user
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_exports_are_these():
+    expected = """
+        AsyncMemory AsyncProject BethinkError ClosedError DeadlineError EVERYONE Explanation Freshness IdempotencyError
+        InvalidArgumentError LimitError Match Memory Message MissingExtraError ModelUnavailableError NotAStoreError
+        NotFoundError OpenAIEmbedder Page Passage Person Project Recall RedactionError Run SHARED SaveError Step
+        StoreError StoreTooNewError StoreUnavailableError ToolCall Turn
+    """
+    assert sorted(bethink.__all__) == expected.split()
+    errors = [getattr(bethink, name) for name in bethink.__all__ if name.endswith("Error")]
+    assert all(getattr(bethink, name) for name in bethink.__all__)
+    assert all(issubclass(error, bethink.BethinkError) for error in errors)
+    assert len({error.code for error in errors}) == len(errors)
+
+
+def test_importing_loads_no_framework_and_no_model():
+    script = "import sys; from bethink import *; print(*sys.modules)"
+    assert not {"agent_framework", "onnxruntime", "openai", "psycopg", "alembic"} & set(output(python(script)).split())
+
+
+@pytest.mark.parametrize(
+    ("missing", "use", "extra"),
+    [
+        ("agent_framework", "import bethink.adapters.agent_framework", "agent-framework"),
+        ("agent_framework", "import bethink.testing", "agent-framework"),
+        ("psycopg", "bethink.Memory('postgresql://127.0.0.1:1/db')", "postgres"),
+        ("openai", "bethink.OpenAIEmbedder('model')", "openai"),
+    ],
+)
+def test_a_missing_extra_names_its_install_command(missing, use, extra):
+    _, errors = python(f"import sys, bethink; sys.modules['{missing}'] = None; {use}").communicate()
+    assert f'pip install "bethink[{extra}]"' in errors.splitlines()[-1]
+
+
+@pytest.mark.anyio
+async def test_async_memory_has_every_call_and_leaves_the_loop_free(path):
+    embedder = Watched()
+    async with AsyncMemory(path, embedder=embedder) as memory:
+        views = [name for name, held in vars(bethink.Project).items() if isinstance(held, property)]
+        for awaitable in (memory, *(getattr(memory, name) for name in views)):
+            for name, method in inspect.getmembers(awaitable.sync, inspect.ismethod):
+                if not name.startswith("_") and name not in ("project", "in_thread"):
+                    assert inspect.iscoroutinefunction(getattr(awaitable, name)), name
+                    assert (
+                        inspect.signature(getattr(awaitable, name)).parameters == inspect.signature(method).parameters
+                    )
+        acme = memory.project("acme")
+        await acme.observe([user(CORK)], subject="ann")
+        embedder.go.clear()
+        recalling = asyncio.ensure_future(acme.recall(WHERE, subject="ann"))
+        await asyncio.sleep(0.05)
+        assert not recalling.done()
+        embedder.go.set()
+        assert CORK in (await recalling).text
+    with pytest.raises(ClosedError):
+        await acme.freshness()
+
+
+def test_counters_tell_of_captures_and_failures_without_content(path):
+    script = f"""
+        import sys, bethink
+        from opentelemetry import metrics
+        from opentelemetry.sdk.metrics import MeterProvider
+        from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+        reader = InMemoryMetricReader()
+        metrics.set_meter_provider(MeterProvider([reader]))
+        with bethink.Memory(sys.argv[1], embedder=lambda texts: int({CORK!r})) as memory:
+            memory.procedures.capture([{user(CORK)}], scope="s")
+            memory.recall({CORK!r}, subject="ann")
+        print(reader.get_metrics_data().to_json())
+    """
+    printed = output(python(script, path))
+    assert all(word in printed for word in ("bethink.captures", "no_tool_calls", "bethink.errors", "model_unavailable"))
+    assert "Cork" not in printed
+
+
+def demo(**settings):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")} | settings
+    return subprocess.check_output([sys.executable, ROOT / "examples/two_stories.py"], env=environment, text=True)
+
+
+def test_the_demo_tells_both_stories():
+    shown = demo()
+    assert "scripted" in shown.splitlines()[0]
+    assert shown.index("You live in Cork.") < shown.index("bob:") < shown.index("I don't know where you live.")
+    assert "2. payments_refund(payment_id from step 1)" in shown
+    assert shown.rstrip().endswith("runs: 2")
+
+
+def test_the_demo_uses_an_endpoint_when_one_is_set():
+    def answer(body):
+        message = {"role": "assistant", "content": f"I read {len(body['messages'])} messages."}
+        return {
+            "id": "1",
+            "created": 0,
+            "model": "m",
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+        }
+
+    with endpoint(answer) as url:
+        shown = demo(OPENAI_BASE_URL=url, OPENAI_CHAT_MODEL="tiny")
+    assert "scripted" not in shown
+    assert re.findall(r"I read (\d)", shown)[:3] == ["2", "3", "2"]
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_the_code_in_the_docs_runs_and_their_links_lead_somewhere(page, tmp_path):
+    text = page.read_text(encoding="utf-8")
+    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", text))
+    output(python("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), cwd=tmp_path))
