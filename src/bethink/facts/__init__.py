@@ -1,0 +1,1 @@
+"""Cited facts that know when they were true."""
