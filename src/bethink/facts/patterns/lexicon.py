@@ -1,0 +1,98 @@
+"""The classes of English word that the rules need, since there is no tagger."""
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+KIN = _set("""mother mom mum mommy mama father dad daddy papa parents sister brother sibling twin son daughter child kid
+    baby toddler wife husband spouse partner girlfriend boyfriend fiance fiancee fiancé fiancée aunt auntie uncle cousin
+    niece nephew grandmother grandma granny nana grandfather grandpa grandad grandparents grandson granddaughter
+    grandchild grandchildren grandkid children boy girl stepmother stepfather stepmom stepdad stepson stepdaughter
+    stepsister stepbrother mother-in-law father-in-law sister-in-law brother-in-law ex-wife ex-husband""")
+FRIENDS = _set("friend buddy roommate flatmate housemate neighbour neighbor classmate")
+COLLEAGUES = _set("colleague coworker co-worker boss manager supervisor teammate")
+ANIMALS = _set("""pet dog puppy pup cat kitten kitty rabbit bunny hamster gerbil pig ferret rat parrot parakeet budgie
+    cockatiel canary bird fish goldfish betta turtle tortoise snake lizard gecko iguana horse pony chicken hen goat
+    greyhound whippet labrador lab retriever poodle beagle terrier spaniel collie husky pug bulldog corgi dachshund
+    chihuahua shepherd pitbull rottweiler dalmatian tabby siamese""")
+OF_COMPANIONS = _set("little big older younger elder eldest oldest youngest best close good old new teenage golden")
+COMMON_OPENERS = _set("nobody everybody somebody maybe perhaps probably apparently hopefully let god")
+ROLES = _set("""nurse doctor surgeon physician vet veterinarian midwife paramedic medic teacher professor lecturer tutor
+    student undergraduate freshman sophomore researcher engineer developer programmer architect designer manager
+    director analyst consultant accountant auditor lawyer attorney solicitor barrister paralegal judge chef cook baker
+    butcher barista bartender waiter waitress cashier clerk secretary assistant administrator officer firefighter
+    soldier pilot driver mechanic plumber carpenter builder welder painter farmer gardener writer author editor poet
+    translator photographer actor actress singer dancer producer coach trainer instructor counselor counsellor worker
+    agent realtor broker banker trader salesman saleswoman salesperson representative executive founder ceo cto cfo
+    owner entrepreneur freelancer contractor intern apprentice librarian janitor cleaner hairdresser barber nanny
+    pastor priest coordinator supervisor lead principal attendant guard marketer recruiter blogger illustrator model
+    artist dentist scientist pharmacist journalist receptionist stylist florist chemist physicist economist specialist
+    dietitian operator inspector planner tailor homemaker mailman policeman fisherman president""")
+ROLE_ENDINGS = ("ologist", "therapist", "ician", "iatrist")
+DIETS = _set("""vegan vegetarian pescatarian pescetarian flexitarian halal kosher keto ketogenic paleo gluten-free
+    dairy-free plant-based low-carb low-sodium low-fat teetotal""")
+CONDITIONS = _set("""diabetes diabetic asthma asthmatic epilepsy epileptic arthritis adhd autism autistic dyslexia
+    dyslexic anxiety depression insomnia migraine eczema psoriasis hypertension cancer coeliac celiac ibs ptsd ocd
+    disease disorder syndrome deaf blind colourblind colorblind anaemia anemia anaemic anemic apnea apnoea pregnant
+    hypothyroidism fibromyalgia endometriosis bipolar fasciitis tinnitus cholesterol""")
+MEDICINES = _set("""insulin metformin aspirin ibuprofen warfarin levothyroxine lithium prozac zoloft lexapro adderall
+    ritalin sertraline fluoxetine melatonin antidepressant antihistamine antibiotic statin medication inhaler""")
+MEDICINE_ENDINGS = ("statin", "pril", "olol", "sartan", "prazole", "cillin", "azepam", "alopram", "dipine")
+LANGUAGES = _set("""english french german spanish italian portuguese dutch swedish norwegian danish finnish polish czech
+    russian ukrainian greek turkish arabic hebrew persian farsi hindi urdu bengali punjabi tamil chinese mandarin
+    cantonese japanese korean thai vietnamese indonesian tagalog swahili irish welsh romanian hungarian catalan""")
+PASWORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
+    supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym""")
+NOT_NAMES = _set("""home town city country bed school college church fear hope denial peace pain poverty hell luxury
+    comfort chaos silence money free fun sale marketing retail finance tech smoking drinking early late scratch car
+    bus train foot hand crazy stupid hard easy long short common unique boring weird spelled pronounced step plan""")
+TIMES = _set("""yoga pilates meditation karate judo taekwondo boxing ballet crossfit pottery woodworking gymnastics
+    running jogging swimming cycling hiking climbing fishing hunting camping skiing surfing sailing dancing knitting
+    sewing painting drawing baking gardening bowling birding journaling photography run jog swim cycle hike knit sew
+    paint draw bake meditate surf ski dance sing volunteer crochet hunt""")
+GAMES = _set("""guitar piano violin cello drum bass flute clarinet saxophone trumpet ukulele harp banjo keyboard football
+    soccer basketball baseball softball volleyball tennis badminton squash golf hockey rugby cricket chess poker
+    pickleball game sport instrument""")
+GATHERINGS = _set("""workshop conference class course seminar webinar lecture festival concert wedding party marathon
+    race run tournament competition meetup event exhibition fair retreat ceremony gala tour show game 5k 10k""")
+GROUPS = _set("club team band choir gym society association union group league church orchestra community committee")
+BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house flat apartment condo farm laptop computer
+    phone iphone ipad macbook tablet camera lens guitar piano garden tank aquarium collection console tv""")
+WORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
+    supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym""")
+NOT_NAMES = _set("""home town city country bed school college church fear hope denial peace pain poverty hell luxury
+    comfort chaos silence money free fun sale marketing retail finance tech smoking drinking early late scratch car
+    bus train foot hand crazy stupid hard easy long short common unique boring weird spelled pronounced step plan""")
+TIMES = _set("""monday tuesday wednesday thursday friday saturday sunday january february march april may june july
+    august september october november december today yesterday tomorrow tonight morning afternoon evening night
+    weekend week month year day hour minute christmas""")
+
+DETERMINERS = _set("a an the my our some")
+NUMBERS = _set("one two three four five six seven eight nine ten eleven twelve")
+ADVERBS = _set("""really just also now currently actually still recently finally already absolutely totally definitely
+    truly always usually often mostly mainly regularly generally personally honestly originally officially even both
+    very quite so pretty particularly especially severely highly extremely deathly seriously mildly strictly happily
+    lately simply completely much all super""")
+AUXILIARIES = _set("am is are was were be been being have has had do does did will would can could should might must")
+PRONOUNS = _set("""i me you u he him she her it we us they them this that these those mine yours your his its their there
+    here what which who whom whose how why where when something anything everything nothing someone anyone everyone
+    myself yourself such each every any no none other others another either neither""")
+LINKS = _set("""and or but so because since as if while although though than then to of in on at by for with from about
+    into onto over under near after before during through between around without within like unlike except including
+    until till up down out off back away along across via per versus plus outside inside despite towards against
+    called named not too again anymore ago last next soon later earlier yet ever never sometimes once twice instead
+    well together alone daily weekly yesterday today tomorrow tonight lol haha btw tho please thanks more most less
+    right anyway either overall using full-time part-time remotely fluently myself best first""")
+ENDS_PHRASE = DETERMINERS | ADVERBS | AUXILIARIES | PRONOUNS | LINKS
+VERBS = _set("""live work love like enjoy hate want need think know get got go went make made take took find found try
+    feel felt see saw use keep speak own teach eat hope say seem prefer bought left met came began""")
+VAGUE = _set("""idea tip suggestion advice recommendation thing stuff one lot bit way kind sort type option question
+    problem issue point approach sound answer response help information info detail example list plan time chance
+    few couple many several same ones fact part place people person rest feedback thought concept look feeling
+    new good great different similar following above own job work life mind sense trouble result experience""")
+
+
+def among(word: str, words: frozenset[str]) -> bool:
+    """Whether a word, or its singular, is of the class."""
+    return word in words or word.removesuffix("s") in words

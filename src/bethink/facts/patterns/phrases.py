@@ -1,0 +1,108 @@
+"""Noun phrases, names and dates among the words of a statement."""
+
+import re
+from dataclasses import dataclass
+
+from bethink.facts.patterns import lexicon
+from bethink.facts.patterns.lexicon import among
+from bethink.facts.patterns.tokens import Tokens
+
+_LONGEST = 6  # words
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?"
+    r"|(?:nov|dec)(?:ember)?)"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_YEAR = r"(?:19|20)\d\d"
+DATE = rf"(?:(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} (?:the )?{_DAY})(?: (?:, )?{_YEAR})?|\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}})"
+_AMOUNT = rf"(?:about |over |almost |around )?(?:\d+|an?|a few|a couple(?: of)?|{'|'.join(sorted(lexicon.NUMBERS))})"
+_UNIT = r"(?:day|week|month|year)s?"
+_WHEN = re.compile(
+    rf"(?:yesterday|today|tomorrow|{_AMOUNT} {_UNIT} ago|for (?:the (?:past|last) )?{_AMOUNT} {_UNIT}"
+    rf"|(?:since )?(?:last|this|next) (?:{_UNIT}|weekend|night|spring|summer|autumn|fall|winter|\w+day|{_MONTH})"
+    rf"|(?:in|on|since) (?:the )?(?:{DATE}|{_MONTH}(?: {_YEAR})?|{_YEAR})) "
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    start: int
+    """After any article."""
+    end: int
+    head: str
+    is_name: bool
+
+
+def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
+    """The phrase that begins here, unless it is a pronoun or too vague to remember."""
+    at += tokens[at] in lexicon.DETERMINERS
+    if tokens[at] in ('"', "“", "'", "‘"):
+        closing = [end for end in range(at + 2, at + 12) if tokens[end] in ('"', "”", "'", "’")]
+        return Phrase(at + 1, closing[0], tokens[closing[0] - 1], True) if closing else None
+    if tokens[at + 1] == "of" and tokens[at] in ("pair", "set", "couple", "lot", "lots", "bunch"):
+        at += 2
+    end = at
+    while end - at <= _LONGEST and _continues(tokens, at, end):
+        end += 1
+    if end == at or end - at > _LONGEST or tokens[end - 1] == "'s":
+        return None
+    is_name = tokens.is_capitalised(at) and tokens.is_capitalised(end - 1)
+    head = tokens[end - 1]
+    if among(head, lexicon.TIMES) or (among(head, lexicon.VAGUE) and not is_name):
+        return None
+    return Phrase(at, end, head, is_name)
+
+
+def _continues(tokens: Tokens, start: int, at: int) -> bool:
+    word = tokens[at]
+    if at > start and word in ("of", "&"):
+        return tokens.is_capitalised(at - 1) and tokens.is_capitalised(at + 1)
+    if word == "'s":
+        return at > start
+    if word == "us":
+        return tokens.written(at, at + 1) == "US"
+    return word[:1].isalnum() and word not in lexicon.ENDS_PHRASE and (at == start or not time_at(tokens, at))
+
+
+def listed(tokens: Tokens, first: Phrase) -> list[Phrase]:
+    """A phrase and those that follow it in a list such as "nuts, eggs and shellfish"."""
+    items = [first]
+    sure = 1
+    while len(items) < 10:
+        at = items[-1].end + (tokens[items[-1].end] == ",")
+        joined = tokens[at] in ("and", "or", "&")
+        item = noun_phrase(tokens, at + joined) if joined or at > items[-1].end else None
+        if item is None or _is_clause(tokens, item):
+            break
+        items.append(item)
+        if joined:
+            sure = len(items)
+    return items[:sure]
+
+
+def _is_clause(tokens: Tokens, item: Phrase) -> bool:
+    after = tokens[item.end]
+    return (
+        tokens[item.start] in lexicon.VERBS
+        or (tokens[item.start].endswith("ed") and not item.is_name)
+        or any(among(word, lexicon.VERBS) for word in tokens.words[item.start + 1 : item.end])
+        or after in lexicon.AUXILIARIES
+        or after in lexicon.DETERMINERS
+        or after in ("it", "them", "me", "to")
+    )
+
+
+def name_end(tokens: Tokens, at: int) -> int:
+    """Where the capitalised name that begins here ends: `at` if there is none."""
+    end = at
+    while end - at < 3 and tokens.is_capitalised(end):
+        if tokens[end] in lexicon.ENDS_PHRASE or (end > at and tokens[end] in lexicon.TIMES):
+            break
+        end += 1
+    return end
+
+
+def time_at(tokens: Tokens, at: int) -> int:
+    """How many words from here tell a time."""
+    found = _WHEN.match(tokens.ahead(at, 8))
+    return found[0].count(" ") if found else 0
