@@ -42,12 +42,7 @@ MEDICINE_ENDINGS = ("statin", "pril", "olol", "sartan", "prazole", "cillin", "az
 LANGUAGES = _set("""english french german spanish italian portuguese dutch swedish norwegian danish finnish polish czech
     russian ukrainian greek turkish arabic hebrew persian farsi hindi urdu bengali punjabi tamil chinese mandarin
     cantonese japanese korean thai vietnamese indonesian tagalog swahili irish welsh romanian hungarian catalan""")
-PASWORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
-    supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym""")
-NOT_NAMES = _set("""home town city country bed school college church fear hope denial peace pain poverty hell luxury
-    comfort chaos silence money free fun sale marketing retail finance tech smoking drinking early late scratch car
-    bus train foot hand crazy stupid hard easy long short common unique boring weird spelled pronounced step plan""")
-TIMES = _set("""yoga pilates meditation karate judo taekwondo boxing ballet crossfit pottery woodworking gymnastics
+PASTIMES = _set("""yoga pilates meditation karate judo taekwondo boxing ballet crossfit pottery woodworking gymnastics
     running jogging swimming cycling hiking climbing fishing hunting camping skiing surfing sailing dancing knitting
     sewing painting drawing baking gardening bowling birding journaling photography run jog swim cycle hike knit sew
     paint draw bake meditate surf ski dance sing volunteer crochet hunt""")
