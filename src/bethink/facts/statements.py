@@ -29,7 +29,8 @@ _EDIT = (
 _PASTE = re.compile(
     rf"\b(?:{_EDIT}|{_WRITING}|the following|wrote|writes|said|says|sent me|reads|repeat after me|how do (?:you|i) say)"
     r"\b[^.!:\n]{0,80}:(?!//|\d|[()])"
-    rf"|\b(?:{_EDIT} (?:this|these|the|my)|(?:this|following|here(?: is|['’]?s) (?:the|an?|my)) {_WRITING})\b.{{0,80}}\n"
+    rf"|\b(?:{_EDIT} (?:this|these|the|my)|(?:this|following|here(?: is|['’]?s) (?:the|an?|my)) {_WRITING})"
+    r"\b.{0,80}\n"
     r"|(?:^|(?<=[.!?] ))(?:please )?(?:translate|proofread|rephrase|paraphrase)\b"
     r"|\b(?:let['’]?s (?:pretend|role-?\s?play|imagine)|role-?\s?play(?: as|:)|(?:stay|speaking) in character)"
     r"|(?:^|(?<=[.!?,] ))(?:pretend|imagine|suppose|in this (?:story|game|scenario))\b"
@@ -70,6 +71,8 @@ _REPORTED = re.compile(
     re.IGNORECASE,
 )
 _OWN_WONDER = re.compile(r"\b(?:wonder\w*|sure|know|see|ask\w*|check\w*|curious) $", re.IGNORECASE)
+_COURTESY = re.compile(r"wish|if (?:that|it) (?:helps|matters)|if (?:you|possible)|in case", re.IGNORECASE)
+_RESUMING = re.compile(r"\W+(?:because )?(?:i|im|my)\b", re.IGNORECASE)
 _NEW_CLAUSE = re.compile(r"\W*(?:and|but|so|because)\b|\s*[;—–]", re.IGNORECASE)
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
 
@@ -92,9 +95,11 @@ def own_statements(text: str) -> list[Span]:
                 del spans[before:]
             continue
         before = len(spans)
-        stated = words[: _stated_length(words)].rstrip(" \t\r,;\0")
-        if any(character.isalnum() for character in stated):
-            spans.append((sentence.start() + len(stated) - len(stated.lstrip()), sentence.start() + len(stated)))
+        for start, end in _stated(words):
+            stated = words[start:end].rstrip(" \t\r,;\0")
+            if any(character.isalnum() for character in stated):
+                end = sentence.start() + start + len(stated)
+                spans.append((end - len(stated.lstrip(" \t,;")), end))
     return spans
 
 
@@ -125,22 +130,28 @@ def _clauses(sentence: str) -> Iterator[Span]:
     yield start, len(sentence)
 
 
-def _stated_length(sentence: str) -> int:
-    """How much of a sentence is stated. A question or a condition governs all that follows it."""
-    is_question = any(mark in sentence for mark in "?？؟")
+def _stated(sentence: str) -> Iterator[Span]:
+    """The parts of a sentence that are stated. A condition governs all that follows it."""
+    open_question = any(mark in sentence for mark in "?？؟")
+    since: int | None = 0  # None within a question
     last_joined = 0
     for start, end in _clauses(sentence):
         clause = sentence[start:end]
-        if _ASKING.match(clause):
-            return start
         if _NEW_CLAUSE.match(clause):
             last_joined = start
+        if since is None and not open_question and _RESUMING.match(clause):
+            since = last_joined = start
         unreal = _UNREAL.search(clause) or _REPORTED.search(clause)
-        asking = _ASKING_WITHIN.search(clause)
+        asking = _ASKING.match(clause) or _ASKING_WITHIN.search(clause)
         if asking and not (unreal and unreal.start() < asking.start()):
-            return start + asking.start()
+            if since is not None:
+                yield since, start + asking.start()
+            since = None
         if unreal:
             # "I live in Oslo, if the visa comes" takes back what went before; "I'm wondering if" does not.
-            aside = _OWN_WONDER.search(clause[: unreal.start()][-12:]) or unreal[0].lower() == "wish"
-            return start if aside else last_joined
-    return last_joined if is_question else len(sentence)
+            aside = _OWN_WONDER.search(clause[: unreal.start()][-12:]) or _COURTESY.match(clause, unreal.start())
+            if since is not None:
+                yield since, start if aside else last_joined
+            return
+    if since is not None:
+        yield since, last_joined if open_question else len(sentence)

@@ -39,7 +39,7 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     if tokens[at] in ('"', "“", "'", "‘"):
         closing = [end for end in range(at + 2, at + 12) if tokens[end] in ('"', "”", "'", "’")]
         return Phrase(at + 1, closing[0], tokens[closing[0] - 1], True) if closing else None
-    if tokens[at + 1] == "of" and tokens[at] in ("pair", "set", "couple", "lot", "lots", "bunch"):
+    if tokens[at + 1] == "of" and tokens[at] in ("pair", "set", "couple", "lot", "lots", "bunch", "piece", "total"):
         at += 2
     end = at
     while end - at <= _LONGEST and _continues(tokens, at, end):
@@ -61,7 +61,34 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
         return at > start
     if word == "us":
         return tokens.written(at, at + 1) == "US"
+    if at > start and tokens.is_capitalised(at - 1) and word.endswith(("ed", "ing")) and not tokens.is_capitalised(at):
+        return word in lexicon.PASTIMES or word == "wedding"
     return word[:1].isalnum() and word not in lexicon.ENDS_PHRASE and (at == start or not time_at(tokens, at))
+
+
+def activity(tokens: Tokens, at: int) -> Phrase | None:
+    """A verb with its object or place: "visit Oslo", "listening to jazz", "hike"."""
+    if not tokens[at].isalpha() or tokens[at] in lexicon.ENDS_PHRASE - {"do"} or tokens[at] in lexicon.EMPTY_VERBS:
+        return None
+    after = at + 1
+    after += tokens[after] in ("out", "up", "back")
+    after += tokens[after] in ("to", "on", "in", "into", "for", "at", "about", "with")
+    after += tokens.ahead(after, 2) == "time with " and 2
+    after += tokens[after] == "more"
+    thing = None if time_at(tokens, at + 1) else noun_phrase(tokens, after)
+    if thing:
+        return Phrase(at, thing.end, thing.head, False)
+    stands_alone = tokens[at] in lexicon.PASTIMES or (tokens[at].endswith("ing") and not tokens[at + 1].isalpha())
+    return Phrase(at, at + 1, tokens[at], False) if stands_alone else None
+
+
+def thing_or_activity(tokens: Tokens, at: int) -> Phrase | None:
+    if tokens[at] == "to":
+        return activity(tokens, at + 1)
+    is_gerund = tokens[at].endswith("ing") and len(tokens[at]) > 4 and not tokens.is_capitalised(at)
+    if is_gerund and tokens[at + 1] not in ("and", "or"):
+        return activity(tokens, at)
+    return noun_phrase(tokens, at)
 
 
 def listed(tokens: Tokens, first: Phrase) -> list[Phrase]:
@@ -69,9 +96,13 @@ def listed(tokens: Tokens, first: Phrase) -> list[Phrase]:
     items = [first]
     sure = 1
     while len(items) < 10:
-        at = items[-1].end + (tokens[items[-1].end] == ",")
-        joined = tokens[at] in ("and", "or", "&")
-        item = noun_phrase(tokens, at + joined) if joined or at > items[-1].end else None
+        at = items[-1].end
+        if tokens[at] in ("named", "called"):
+            at = max(name_end(tokens, at + 1), at + 2)
+        after_comma = tokens[at] == ","
+        at += after_comma
+        joined = tokens[at] in ("and", "or", "&", "especially")
+        item = thing_or_activity(tokens, at + joined) if (joined or after_comma) and tokens[at] != "to" else None
         if item is None or _is_clause(tokens, item):
             break
         items.append(item)
@@ -83,12 +114,12 @@ def listed(tokens: Tokens, first: Phrase) -> list[Phrase]:
 def _is_clause(tokens: Tokens, item: Phrase) -> bool:
     after = tokens[item.end]
     return (
-        tokens[item.start] in lexicon.VERBS
+        among(tokens[item.start], lexicon.VERBS)
         or (tokens[item.start].endswith("ed") and not item.is_name)
         or any(among(word, lexicon.VERBS) for word in tokens.words[item.start + 1 : item.end])
         or after in lexicon.AUXILIARIES
         or after in lexicon.DETERMINERS
-        or after in ("it", "them", "me", "to")
+        or after in ("it", "them", "me", "to", "you", "that", "how")
     )
 
 

@@ -8,7 +8,13 @@ _CONTRACTION = re.compile(r"(.+?)(n't|'m|'ve|'re|'ll|'d|'s)|(i)(m|ve)|(do|does|d
 _CAPITAL = re.compile(r"\b[A-Z][a-z]")
 _IN_FULL = {
     **dict.fromkeys(("n't", "nt", "nnot"), "not"),
-    "m": "am", "ve": "have", "re": "are", "ll": "will", "d": "would", "ca": "can", "wo": "will",
+    "m": "am",
+    "ve": "have",
+    "re": "are",
+    "ll": "will",
+    "d": "would",
+    "ca": "can",
+    "wo": "will",
 }
 _LOOSE_ENDINGS = {("i", "m"), ("i", "ve"), ("we", "ve"), ("we", "re"), ("i", "ll"), ("i", "d")}
 _LOOSE_NEGATIVES = {"don": "do", "doesn": "does", "didn": "did", "can": "can", "haven": "have", "isn": "is"}
@@ -57,3 +63,9 @@ def tokenise(text: str) -> Tokens:
         words.append(word)
         spans.append(token.span())
     return Tokens(text, words, spans, bool(_CAPITAL.search(text, 1)))
+
+
+def covered(found: re.Match[str], group: str) -> tuple[int, int]:
+    """Which words a group matched, counted from the first that the pattern was given."""
+    first = found.string.count(" ", 0, found.start(group))
+    return first, first + len(found[group].split())

@@ -1,0 +1,146 @@
+"""What "my" tells: the speaker's people and pets, belongings, and attributes such as a birthday."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bethink.facts.patterns import lexicon, rules
+from bethink.facts.patterns.clauses import Clause, opens_clause
+from bethink.facts.patterns.lexicon import among
+from bethink.facts.patterns.phrases import DATE, listed, name_end, noun_phrase, thing_or_activity
+from bethink.facts.patterns.predicates import predicated
+from bethink.facts.patterns.tokens import Tokens, covered
+from bethink.facts.proposals import Proposal
+from bethink.facts.vocabulary import BUILT_IN
+
+_TIES = (
+    (lexicon.KIN, "related_to"),
+    (lexicon.FRIENDS, "knows"),
+    (lexicon.COLLEAGUES, "works_with"),
+    (lexicon.ANIMALS - {"chicken", "fish"}, "has_pet"),
+)
+_IS = "(?:is|'s|are)"
+_FAVOURITE = r"(?P<detail>fav(?:e|ou?rite)?(?: \w+){0,4}?)"
+_ADDRESS = r"(?P<object>\S+@\S+|(?:\+ )?\d[-\d ]{6,}\d)"
+_ATTRIBUTES = (
+    (rf"(?:first |full )?(?:name {_IS}|names) ", "has_name"),
+    (rf"(?:birthday|bday|date of birth) (?:{_IS}|falls) (?:on )?(?:the )?(?P<object>{DATE}) ", "has_birthday"),
+    (rf"(?:e-?mail|phone|mobile|number)(?: address| number)? is {_ADDRESS} ", "has_contact"),
+    ("time ?zone is ", "has_timezone"),
+    ("home ?town is ", "comes_from"),
+    ("(?:(?:home )?city is|home is in) ", "lives_in"),
+    ("(?:employer is|job is at) ", "works_at"),
+    ("(?:job title|profession|occupation) is ", "has_role"),
+    ("(?:main )?(?:hobby is|hobbies (?:are|include)) ", "practises"),
+    ("(?:native language|first language|mother tongue) is ", "speaks"),
+    ("allerg(?:y is|ies are|ies include)(?: to)? ", "allergic_to"),
+    (f"{_FAVOURITE} {_IS} (?:probably |definitely )?", "prefers"),
+)
+_NAMED = frozenset(("has_name", "comes_from", "lives_in", "works_at"))
+_SAID_BACKWARDS = rf"{_IS} (?:\w+ly |still )?my (?:name|{_FAVOURITE})(?= [^\w\s']| $| and | but )"
+_JOURNEY = r"(?:recent|last) (?:\S+ )?(?:trip|visit|holiday|vacation) (?:to|in) "
+
+
+def possessed(clause: Clause) -> Iterator[Proposal]:
+    """For a clause that starts at "my" or "our"."""
+    tokens, noun = clause.tokens, clause.start + 1
+    while noun - clause.start < 4 and _describes(tokens, noun):
+        noun += 1
+    tie = next((predicate for nouns, predicate in _TIES if among(tokens[noun], nouns)), None)
+    if tie and not among(tokens[noun + 1], lexicon.COMPOUND_HEADS) and tokens[noun + 1] != "tongue":
+        yield from _companion(clause, tie, noun)
+    elif opens_clause(tokens, clause.start) and (stated := list(_attribute(clause, clause.start + 1))):
+        yield from stated
+    else:
+        yield from _mentioned(clause)
+
+
+def said_backwards(clause: Clause) -> Iterator[Proposal]:
+    """For "Teal is my favourite colour" and "Dara is my name"."""
+    tokens = clause.tokens
+    thing = noun_phrase(tokens, clause.start)
+    if thing and (found := re.match(_SAID_BACKWARDS, tokens.ahead(thing.end))):
+        through = thing.end + len(found[0].split())
+        if found["detail"]:
+            detail = tokens.written(*(thing.end + at for at in covered(found, "detail")))
+            yield clause.propose("prefers", thing.start, thing.end, detail, through)
+        elif rules.is_name(tokens, thing):
+            yield clause.propose("has_name", thing.start, thing.end, through=through)
+
+
+def _describes(tokens: Tokens, at: int) -> bool:
+    word = tokens[at]
+    if word in ("baby", "twin") or word in lexicon.ANIMALS:
+        return among(tokens[at + 1], lexicon.KIN if word in lexicon.KIN else lexicon.ANIMALS)
+    return word in lexicon.OF_COMPANIONS or word in lexicon.NUMBERS or word.isdigit() or word.endswith("-old")
+
+
+def _companion(clause: Clause, tie: str, noun: int) -> Iterator[Proposal]:
+    tokens = clause.tokens
+    start, end = _name(tokens, noun + 1)
+    name, kind = tokens.written(start, end), tokens.written(noun, noun + 1)
+    if tie == "has_pet" and (_is_gone(tokens, noun) or (tokens[noun] == "lab" and not name)):
+        return
+    theirs = replace(clause, subject=name or f"my {tokens.written(clause.start + 1, noun + 1)}")
+    said: list[Proposal] = []
+    if opens_clause(tokens, clause.start):
+        verb = end + (bool(name) and tokens[end] == ",")
+        said += predicated(theirs, verb + (tokens[verb] == "who"))
+        said += _attribute(theirs, end + 1) if tokens[end] == "'s" else ()
+    if name:
+        yield clause.propose(tie, start, end, detail=kind)
+    elif said or tie in ("related_to", "has_pet"):
+        yield clause.propose(tie, noun, noun + 1)
+    yield from said
+
+
+def _name(tokens: Tokens, at: int) -> tuple[int, int]:
+    """The name in "my dog Rex", "my dog, Rex," or "my dog is called Rex". Empty if there is none."""
+    if told := re.match("(?:'?s name is|name is|(?:is |'s )?(?:called|named)) ", tokens.ahead(at, 3)):
+        start = at + told[0].count(" ")
+        is_bare = tokens[at] not in ("called", "named") and tokens[start] not in lexicon.ENDS_PHRASE
+        end = max(name_end(tokens, start), start + (is_bare and tokens[start].isalpha()))
+        return (start, end) if end > start and tokens[at] != "called" else (at, at)
+    start = at + (tokens[at] == ",")
+    end = name_end(tokens, start)
+    is_set_off = start == at or tokens[end] in (",", ".", "!", "")
+    is_time = among(tokens[start], lexicon.TIMES - {"april", "may", "june"})
+    return (start, end) if end > start and is_set_off and not is_time else (at, at)
+
+
+def _is_gone(tokens: Tokens, at: int) -> bool:
+    return not lexicon.LOSSES.isdisjoint(tokens.words[max(0, at - 7) : at + 6])
+
+
+def _attribute(clause: Clause, at: int) -> Iterator[Proposal]:
+    tokens = clause.tokens
+    ahead = tokens.ahead(at)
+    for pattern, predicate in _ATTRIBUTES:
+        if not (found := re.match(pattern, ahead)):
+            continue
+        parts = {name: [at + place for place in covered(found, name)] for name in found.groupdict()}
+        detail = tokens.written(*parts["detail"]) if "detail" in parts else ""
+        if "object" in parts:
+            yield clause.propose(predicate, parts["object"][0], parts["object"][1])
+            return
+        first = (noun_phrase if predicate in _NAMED else thing_or_activity)(tokens, at + found[0].count(" "))
+        if first and (predicate not in _NAMED or rules.is_name(tokens, first)):
+            items = listed(tokens, first) if BUILT_IN[predicate].cardinality == "many" else [first]
+            yield from (clause.propose(predicate, item.start, item.end, detail) for item in items)
+
+
+def _mentioned(clause: Clause) -> Iterator[Proposal]:
+    """What is taken for granted in passing: "my nut allergy", "my Nikon D750", "my recent trip to Peru"."""
+    tokens, at = clause.tokens, clause.start
+    if journey := re.match(_JOURNEY, tokens.ahead(at + 1)):
+        place = noun_phrase(tokens, at + 1 + journey[0].count(" "))
+        if place and place.is_name:
+            yield replace(clause.propose("visited", place.start, place.end), tense="past")
+    elif (thing := noun_phrase(tokens, at)) and not _is_gone(tokens, at):
+        words = tokens.words[thing.start : thing.end]
+        if thing.head == "allergy" and len(words) > 1 and words[-2] not in ("severe", "seasonal", "food"):
+            yield clause.propose("allergic_to", thing.start, thing.end - 1, through=thing.end)
+        elif len(words) > 1 and "'s" not in words and words[0] not in lexicon.NOT_YET_OR_NO_LONGER:
+            is_model = tokens.is_capitalised(thing.start) and any(map(str.isdigit, thing.head))
+            if is_model or among(thing.head, lexicon.BELONGINGS):
+                yield clause.propose("owns", thing.start, thing.end)

@@ -1,0 +1,151 @@
+"""Reads what follows a subject as verb and object, and proposes what the rules make of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from bethink.facts.patterns import lexicon, rules
+from bethink.facts.patterns.clauses import Clause
+from bethink.facts.patterns.phrases import Phrase, activity, listed, name_end, noun_phrase, thing_or_activity
+from bethink.facts.patterns.rules import Rule
+from bethink.facts.patterns.tokens import Tokens, covered
+from bethink.facts.proposals import Proposal
+from bethink.facts.vocabulary import BUILT_IN
+
+_OF_ACTIVITIES = frozenset(("prefers", "dislikes", "interested_in", "intends_to", "learning", "responsible_for"))
+_FOR_ANOTHER = re.compile(r"(?:for (?:my|our|her|him|them|a friend)|as a (?:gift|present)) ")
+
+
+@dataclass(frozen=True, slots=True)
+class _Verb:
+    """The words after a subject, without the adverbs and negation that the rules do not see."""
+
+    words: str
+    places: list[int]
+    adverbs: frozenset[str]
+    negated: bool
+
+
+def _verb(tokens: Tokens, at: int) -> _Verb:
+    places: list[int] = []
+    adverbs = set()
+    negated = False
+    while True:
+        word, pair = tokens[at], tokens.ahead(at, 2)
+        if pair in ("no longer ", "used to ") and not (places and pair == "used to "):
+            negated = True
+            adverbs.add(pair.strip())
+            at += 1
+        elif word in ("not", "never"):
+            negated = True
+            if places and tokens[places[-1]] in ("do", "does"):
+                places.pop()
+        elif word in lexicon.ADVERBS:
+            adverbs.add(word)
+        elif word in ("do", "does") and tokens[at + 1] in lexicon.VERBS | {"have"}:
+            pass  # emphasis
+        elif word in lexicon.AUXILIARIES or word == "'s":
+            places.append(at)
+        else:
+            break
+        at += 1
+    places += range(at, at + 14)
+    words = " ".join(filter(None, (tokens[place] for place in places))) + " "
+    if "used to" in adverbs:
+        words = re.sub("^be ", "am ", words)
+    return _Verb(words, places, frozenset(adverbs), negated)
+
+
+def predicated(clause: Clause, at: int) -> Iterator[Proposal]:
+    """What is said of one subject, through "and": "I live in Cork and work at Fenwick"."""
+    tokens = clause.tokens
+    for _ in range(4):
+        verb = _verb(tokens, at)
+        proposals, end = _apply_rules(clause, verb)
+        yield from proposals
+        at = clause.end(end)
+        joint = at + (tokens[at] == ",")
+        joint += tokens[joint] in ("and", "but")
+        # "Not" may reach over "and", and after a comma alone comes a command as often as not.
+        reaches = verb.negated and tokens[joint - 1] != "but"
+        is_joined = tokens[joint - 1] in ("and", "but") or (joint > at and tokens[joint] in ("live", "love", "been"))
+        if not proposals or reaches or not is_joined:
+            return
+        at = joint
+
+
+def _apply_rules(clause: Clause, verb: _Verb) -> tuple[list[Proposal], int]:
+    tokens = clause.tokens
+    if verb.negated and verb.words.startswith("can stand "):
+        verb = replace(verb, words=verb.words.replace("can stand", "like", 1), places=verb.places[1:])
+    for pattern, rule in rules.compiled():
+        if not (found := pattern.match(verb.words)):
+            continue
+        after = verb.places[found[0].count(" ")]
+        items = _objects(tokens, rule, verb, found, after)
+        if items:
+            end = max(after, items[-1].end)
+            return [proposal for item in items for proposal in _proposals(clause, verb, rule, item, end)], end
+    return [], verb.places[0]
+
+
+def _objects(tokens: Tokens, rule: Rule, verb: _Verb, found: re.Match[str], after: int) -> list[Phrase]:
+    if "object" in found.groupdict():
+        first, last = covered(found, "object")
+        return [Phrase(verb.places[first], verb.places[first] + last - first, "", False)]
+    if "verb" in found.groupdict():
+        phrase = activity(tokens, verb.places[covered(found, "verb")[0]])
+    elif rule.predicate in _OF_ACTIVITIES:
+        phrase = thing_or_activity(tokens, after)
+    else:
+        phrase = noun_phrase(tokens, after)
+    if phrase is None or not rule.accepts(tokens, phrase):
+        return []
+    if rule.predicate == "intends_to":
+        place = noun_phrase(tokens, phrase.end + 1) if tokens[phrase.end] in ("to", "in") else None
+        return [replace(phrase, end=place.end) if place and place.is_name else phrase]
+    if BUILT_IN[rule.predicate].cardinality in ("one", "usually_one"):
+        return [phrase]
+    return [item for item in listed(tokens, phrase) if rule.accepts(tokens, item)]
+
+
+def _proposals(clause: Clause, verb: _Verb, rule: Rule, item: Phrase, end: int) -> Iterator[Proposal]:
+    tokens = clause.tokens
+    tail = tokens.ahead(end, clause.end(end) - end)
+    cues = verb.adverbs | {*tail.split(), tokens[clause.start - 1]}
+    predicate, denied = rule.predicate, verb.negated or rule.ends
+    if verb.negated and (rule.ends or BUILT_IN[predicate].event or verb.adverbs & {"just", "always", "simply"}):
+        return
+    if predicate in ("owns", "has_pet") and not denied and _FOR_ANOTHER.search(tail):
+        return
+    if predicate == "has_role" and tokens.ahead(end, 2) in ("at heart ", "by nature "):
+        return
+    if predicate == "prefers" and denied and not cues & {"used to", "no longer"} and "listen" not in verb.words:
+        predicate, denied = "dislikes", False
+    proposal = clause.propose(predicate, item.start, item.end, through=end)
+    if predicate in ("has_pet", "related_to") and (name := _given_name(tokens, item.end)):
+        proposal = clause.propose(predicate, *name, detail=proposal.object)
+    also = "also" in cues or "too" in cues or "as well" in tail
+    proposal = replace(
+        proposal,
+        polarity="denied" if denied else "asserted",
+        tense="past" if BUILT_IN[predicate].event else "present",
+        when=clause.when(end),
+        replaces=False if also else True if cues & {"now", "instead"} else rule.replaces,
+    )
+    yield proposal
+    if predicate == "has_age" and (role := noun_phrase(tokens, end)) and role.head in lexicon.ROLES:
+        yield clause.propose("has_role", role.end - 1, role.end)
+    employer = noun_phrase(tokens, end + 1) if predicate == "has_role" and tokens[end] in ("at", "for") else None
+    if employer and not denied and rules.is_employer(tokens, employer):
+        tie = "studies_at" if item.head in ("student", "undergraduate", "freshman", "sophomore") else "works_at"
+        stated = clause.propose(tie, employer.start, employer.end)
+        yield replace(stated, when=proposal.when, replaces=proposal.replaces)
+
+
+def _given_name(tokens: Tokens, at: int) -> tuple[int, int] | None:
+    if tokens[at] == "," and (end := name_end(tokens, at + 1)) > at + 1 and tokens[end] in (",", ".", ""):
+        return at + 1, end
+    if tokens[at] not in ("called", "named") or not tokens[at + 1].isalpha():
+        return None
+    return at + 1, max(name_end(tokens, at + 1), at + 2)
