@@ -27,7 +27,8 @@ _EDIT = (
     r"(?:e|y|ing)?"
 )
 _PASTE = re.compile(
-    rf"\b(?:{_EDIT}|{_WRITING}|the following|wrote|writes|said|says|sent me|reads|repeat after me|how do (?:you|i) say)"
+    r"\b(?!note:|edit:|story short)"
+    rf"(?:{_EDIT}|{_WRITING}|the following|wrote|writes|said|says|sent me|reads|repeat after me|how do (?:you|i) say)"
     r"\b[^.!:\n]{0,80}:(?!//|\d|[()])"
     rf"|\b(?:{_EDIT} (?:this|these|the|my)|(?:this|following|here(?: is|['’]?s) (?:the|an?|my)) {_WRITING})"
     r"\b.{0,80}\n"

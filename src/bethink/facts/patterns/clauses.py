@@ -25,6 +25,7 @@ class Clause:
         return Proposal(self.ordinal, self.subject, predicate, self.tokens.written(start, end), quote, detail=detail)
 
     def end(self, at: int) -> int:
+        at += self.tokens[at] in ('"', "”")
         limit = at + 12
         while at < limit and self.tokens[at][:1].isalnum() and self.tokens[at] not in _CLOSERS:
             at += time_at(self.tokens, at) or 1

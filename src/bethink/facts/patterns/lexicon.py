@@ -84,7 +84,7 @@ PLATFORMS = _set("""instagram facebook twitter tiktok youtube linkedin reddit pi
 COMPOUND_HEADS = _set("""shower feeder food photo picture coop costume toy tattoo figurine collection class group team
     company app account process node component element project training allergy walking watching recipe""")
 EMPTY_VERBS = _set("""ask say know hear think see seeing hearing knowing thinking being having keep make bother admit
-    tell let""")
+    tell let need start bed sleep die regret guess assume""")
 NOT_BY_TRADE = _set("""good bad terrible awful great decent former ex aspiring would-be future big fast slow hard team
     retired""")
 INTERJECTIONS = _set("""hi hey hello yes yeah yep yup no nope oh ah ok okay well btw fyi lol haha thanks please cool
@@ -98,6 +98,8 @@ PEOPLES = _set("""american canadian mexican brazilian australian indian african 
     egyptian iranian pakistani filipino swiss austrian belgian colombian cuban israeli latino latina hispanic black
     white christian catholic muslim hindu buddhist sikh protestant mormon atheist gemini leo libra virgo aries pisces
     taurus scorpio capricorn aquarius sagittarius sorry fine ready back done happy good ok okay""")
+LIGHT_VERBS = _set("trying exploring getting learning finding checking understanding using")
+HEDGES = _set("maybe perhaps possibly hopefully supposedly someday allegedly")
 TIMES = _set("""monday tuesday wednesday thursday friday saturday sunday january february march april may june july
     august september october november december today yesterday tomorrow tonight morning afternoon evening night weekend
     week month year day hour minute christmas season""")
@@ -111,14 +113,14 @@ ADVERBS = _set("""really just also now currently actually still recently finally
 AUXILIARIES = _set("am is are was were be been being have has had do does did will would can could should might must")
 PRONOUNS = _set("""i me you u he him she her it we us they them this that these those mine yours your his its their
     there here what which who whom whose how why where when something anything everything nothing someone anyone
-    everyone myself yourself such each every any no none other others another either neither""")
+    everyone myself yourself such each every any no none other others another either neither whatever""")
 LINKS = _set("""and or but so because since as if while although though than then to of in on at by for with from about
     into onto over under near after before during through between around without within like unlike except including
     until till up down out off back away along across via per versus plus outside inside despite towards against called
     named not too again anymore ago last next soon later earlier yet ever never sometimes once twice instead well
     together alone daily weekly yesterday today tomorrow tonight lol haha btw tho please thanks more most less right
     anyway either overall using full-time part-time remotely fluently myself beyond among upon somewhere everywhere
-    anywhere nowadays indeed only enough etc""")
+    anywhere nowadays indeed only enough etc better maybe perhaps possibly hopefully someday""")
 ENDS_PHRASE = DETERMINERS | ADVERBS | AUXILIARIES | PRONOUNS | LINKS
 VERBS = _set("""live work love like enjoy hate want need think know get got go went make made take took find found try
     feel felt see saw use keep speak own teach eat hope say seem prefer bought left met came began""")
@@ -126,7 +128,8 @@ VAGUE = _set("""idea tip suggestion advice recommendation thing stuff one lot bi
     problem issue point approach sound answer response help information info detail example list plan time chance few
     couple many several same ones fact part place people person rest feedback thought concept look feeling new good
     great different similar following above own job work life mind sense trouble result experience topic aspect area
-    feature method step term reason difference day moment opportunity challenge mistake take use""")
+    feature method step term reason difference day moment opportunity challenge mistake take use activity hobby hobbies
+    whatever series bunch pet format""")
 COMMON_WORDS = (INTERJECTIONS, COMMON_OPENERS, VERBS, VAGUE, ANIMALS, ROLES, PLATFORMS)
 
 

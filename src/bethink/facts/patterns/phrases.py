@@ -1,7 +1,7 @@
 """Noun phrases, names and dates among the words of a statement."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bethink.facts.patterns import lexicon
 from bethink.facts.patterns.lexicon import among
@@ -36,6 +36,7 @@ class Phrase:
 def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     """The phrase that begins here, unless it is a pronoun or too vague to remember."""
     at += tokens[at] in lexicon.DETERMINERS
+    at += tokens[at] in ("few", "several", "more") or (tokens[at] == "little" and tokens[at + 1] in lexicon.LANGUAGES)
     if tokens[at] in ('"', "“", "'", "‘"):
         closing = [end for end in range(at + 2, at + 12) if tokens[end] in ('"', "”", "'", "’")]
         return Phrase(at + 1, closing[0], tokens[closing[0] - 1], True) if closing else None
@@ -48,7 +49,7 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
         return None
     is_name = tokens.is_capitalised(at) and tokens.is_capitalised(end - 1)
     head = tokens[end - 1]
-    if among(head, lexicon.TIMES) or (among(head, lexicon.VAGUE) and not is_name):
+    if head in lexicon.NUMBERS or among(head, lexicon.TIMES) or (among(head, lexicon.VAGUE) and not is_name):
         return None
     return Phrase(at, end, head, is_name)
 
@@ -57,6 +58,13 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
     word = tokens[at]
     if at > start and word in ("of", "&"):
         return tokens.is_capitalised(at - 1) and tokens.is_capitalised(at + 1)
+    if at > start and word == "and":
+        # "Unique and authentic flavours" and "the Data and Design course" are each one thing.
+        in_title = tokens[start - 1] == "the" and tokens.is_capitalised(at - 1) and tokens.is_capitalised(at + 1)
+        joins = in_title or tokens[at - 1].endswith(("ique", "ous", "ful", "tive", "sive", "less"))
+        return joins and tokens[at + 1].isalpha() and tokens[at + 1] not in lexicon.ENDS_PHRASE
+    if at > start and word == "online":
+        return tokens[at + 1].isalpha() and tokens[at + 1] not in lexicon.ENDS_PHRASE
     if word == "'s":
         return at > start
     if word == "us":
@@ -73,11 +81,11 @@ def activity(tokens: Tokens, at: int) -> Phrase | None:
     after = at + 1
     after += tokens[after] in ("out", "up", "back")
     after += tokens[after] in ("to", "on", "in", "into", "for", "at", "about", "with")
-    after += tokens.ahead(after, 2) == "time with " and 2
-    after += tokens[after] == "more"
+    after += 2 * (tokens.ahead(after, 2) in ("time with ", "more about "))
     thing = None if time_at(tokens, at + 1) else noun_phrase(tokens, after)
     if thing:
-        return Phrase(at, thing.end, thing.head, False)
+        is_title = not tokens[thing.start - 1].isalnum()
+        return thing if is_title or tokens[at] in lexicon.LIGHT_VERBS else replace(thing, start=at, is_name=False)
     stands_alone = tokens[at] in lexicon.PASTIMES or (tokens[at].endswith("ing") and not tokens[at + 1].isalpha())
     return Phrase(at, at + 1, tokens[at], False) if stands_alone else None
 

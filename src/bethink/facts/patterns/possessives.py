@@ -89,7 +89,7 @@ def _companion(clause: Clause, tie: str, noun: int) -> Iterator[Proposal]:
         said += _attribute(theirs, end + 1) if tokens[end] == "'s" else ()
     if name:
         yield clause.propose(tie, start, end, detail=kind)
-    elif said or tie in ("related_to", "has_pet"):
+    elif said or (tie in ("related_to", "has_pet") and tokens[noun] not in ("pet", "girl", "boy", "baby")):
         yield clause.propose(tie, noun, noun + 1)
     yield from said
 

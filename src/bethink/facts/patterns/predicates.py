@@ -59,11 +59,18 @@ def _verb(tokens: Tokens, at: int) -> _Verb:
 def predicated(clause: Clause, at: int) -> Iterator[Proposal]:
     """What is said of one subject, through "and": "I live in Cork and work at Fenwick"."""
     tokens = clause.tokens
+    after_be = False
     for _ in range(4):
         verb = _verb(tokens, at)
         proposals, end = _apply_rules(clause, verb)
-        yield from proposals
+        if not proposals and after_be:
+            # "I'm vegan and allergic to soy" says "am" only once.
+            proposals, end = _apply_rules(clause, replace(verb, words=f"am {verb.words}", places=[at, *verb.places]))
+        after_be = not verb.negated and (after_be or verb.words.startswith(("am ", "is ", "are ")))
         at = clause.end(end)
+        if not lexicon.HEDGES.isdisjoint(tokens.words[end : at + 2 * (tokens[at] == ",")]):
+            return
+        yield from proposals
         joint = at + (tokens[at] == ",")
         joint += tokens[joint] in ("and", "but")
         # "Not" may reach over "and", and after a comma alone comes a command as often as not.
@@ -103,7 +110,9 @@ def _objects(tokens: Tokens, rule: Rule, verb: _Verb, found: re.Match[str], afte
         return []
     if rule.predicate == "intends_to":
         place = noun_phrase(tokens, phrase.end + 1) if tokens[phrase.end] in ("to", "in") else None
-        return [replace(phrase, end=place.end) if place and place.is_name else phrase]
+        if place and place.is_name:
+            return [replace(phrase, end=place.end)]
+        return [phrase] if phrase.end - phrase.start > 1 or phrase.head == "wedding" else []
     if BUILT_IN[rule.predicate].cardinality in ("one", "usually_one"):
         return [phrase]
     return [item for item in listed(tokens, phrase) if rule.accepts(tokens, item)]
@@ -136,6 +145,9 @@ def _proposals(clause: Clause, verb: _Verb, rule: Rule, item: Phrase, end: int) 
     yield proposal
     if predicate == "has_age" and (role := noun_phrase(tokens, end)) and role.head in lexicon.ROLES:
         yield clause.propose("has_role", role.end - 1, role.end)
+    role = noun_phrase(tokens, end + 1) if predicate == "works_at" and tokens[end] == "as" else None
+    if role and not denied and rules.is_role(tokens, role):
+        yield replace(clause.propose("has_role", role.start, role.end), replaces=proposal.replaces)
     employer = noun_phrase(tokens, end + 1) if predicate == "has_role" and tokens[end] in ("at", "for") else None
     if employer and not denied and rules.is_employer(tokens, employer):
         tie = "studies_at" if item.head in ("student", "undergraduate", "freshman", "sophomore") else "works_at"

@@ -78,8 +78,12 @@ def is_role(tokens: Tokens, phrase: Phrase) -> bool:
 
 
 def _thing(tokens: Tokens, phrase: Phrase) -> bool:
-    """ "The layout" is something in the conversation, which means nothing later."""
-    return tokens[phrase.start - 1] != "the" or phrase.is_name or tokens[phrase.end] in ("", ".", "!", "and")
+    """Not "the layout" and its like: something in the conversation, which means nothing later."""
+    if tokens[phrase.start - 1] == "my" and among(phrase.head, lexicon.KIN):
+        return False
+    if tokens[phrase.start - 1] != "the" or tokens.is_capitalised(phrase.start):
+        return True
+    return tokens[phrase.end] in ("", ".", "!", "and")
 
 
 _BE = "(?:am|is|are|'s|(?:have|has|'s) been)"
@@ -101,6 +105,7 @@ _HABITS = "(?:collect|volunteer|knit|sew|crochet|paint|bake|meditate|surf|ski|da
 _PASTIME = _one_of(lexicon.PASTIMES)
 _GAME = _one_of(lexicon.GAMES)
 _GATHERING = _one_of(lexicon.GATHERINGS)
+_MEDICINE = _one_of(lexicon.MEDICINES, lexicon.MEDICINE_ENDINGS)
 _CONDITION = _one_of(lexicon.CONDITIONS)
 
 _RULES = (
@@ -139,8 +144,10 @@ _RULES = (
     Rule(rf"{_BE} (?P<object>lactose|gluten)[- ]intolerant", "allergic_to"),
     Rule(f"(?:{_BE}|{_DID}(?:gone|went|become|became|turned)|eats?|keeps?)(?: an?)?(?: strict)? {_DIET}", "has_diet"),
     Rule(f"(?:{_BE} (?:on|following)|follows?|eats?)(?: an?| the)?(?: strict)? {_DIET}", "has_diet"),
+    Rule(f"{_DID}(?:stopped|quit|gave up) (?:being|eating)(?: an?)? {_DIET}", "has_diet", ends=True),
+    Rule(f"{_DID}stopped taking", "takes_medication", _MEDICINE, ends=True),
     Rule(f"{_BE}|{_HAVE}|suffers? from|(?:was|got|{_BE}) diagnosed with", "has_condition", _CONDITION),
-    Rule(f"takes?|{_BE} (?:taking|on)", "takes_medication", _one_of(lexicon.MEDICINES, lexicon.MEDICINE_ENDINGS)),
+    Rule(f"takes?|{_BE} (?:taking|on)", "takes_medication", _MEDICINE),
     Rule(f"{_LIKES}|{_BE} (?:loving|enjoying)|have (?:loved|liked|enjoyed)", "prefers", _thing),
     Rule(f"{_BE} (?:an? (?:big |huge )?fan of|fond of|obsessed with)|listens? to", "prefers", _thing),
     Rule("(?:hate|dislike|detest|loathe)s?(?! to )", "dislikes", _thing),
@@ -149,7 +156,9 @@ _RULES = (
     ),
     Rule(f"plays?|{_BE} playing|{_TAKEN_UP}(?: playing)?", "practises", _GAME),
     Rule(
-        f"do|does|go|goes|practi[cs]es?|have been (?:doing|practi[cs]ing)|have been|{_TAKEN_UP}", "practises", _PASTIME
+        f"do|does|go|goes|practi[cs]es?|have been (?:doing|practi[cs]ing)|have been(?! reading| writing)|{_TAKEN_UP}",
+        "practises",
+        _PASTIME,
     ),
     Rule(f"(?P<object>{_HABITS})(?= (?:at|on|in|every|as|a lot|for|[.,!]) | $)", "practises"),
     Rule("(?P<verb>)collects?", "practises"),
@@ -177,6 +186,11 @@ _RULES = (
         "(?:am|is|are) (?P<verb>)(?:moving|relocating|flying|travell?ing|training)(?= (?:to|into|for) )", "intends_to"
     ),
     Rule("(?:am|is|are) going(?= to )", "intends_to"),
+    Rule(
+        "(?:am|is|are) (?P<verb>)going(?= to )",
+        "intends_to",
+        lambda tokens, phrase: tokens.is_capitalised(phrase.end - 1),
+    ),
 )
 
 
