@@ -63,6 +63,12 @@ STATED = {
     "Teal is my favourite colour.": ["I prefers Teal (favourite colour)"],
     "I don't like olives.": ["I dislikes olives"],
     "I can't stand jazz.": ["I dislikes jazz"],
+    "I prefer short answers.": ["I prefers short answers"],
+    "Aoife is my sister.": ["I related_to Aoife (sister)"],
+    "Turns out I'm allergic to both cats and dogs.": ["I allergic_to cats", "I allergic_to dogs"],
+    "I'm allergic to nuts as well as dairy.": ["I allergic_to nuts", "I allergic_to dairy"],
+    "I'm allergic to nuts and looking for a cake.": ["I allergic_to nuts"],
+    "I bought a Skoda a year ago.": ["I owns Skoda"],
     "I play the cello.": ["I practises cello"],
     "I'm learning Rust.": ["I learning Rust"],
     "I drive a Skoda.": ["I owns Skoda"],
@@ -95,6 +101,8 @@ NOT_STATED = """
     I moved to a new flat.
     We moved to Postgres.
     I live in hope.
+    I bought Sam a bike.
+    I joined Sam for lunch.
     I work at night.
     I'm 20% done.
     I'm Irish.
@@ -192,7 +200,7 @@ def test_what_is_not_stated_gives_no_fact(text):
     assert said(text) == []
 
 
-@pytest.mark.parametrize("text", ["I haven't left Fenwick.", "I'm not just a nurse.", "I left work early."])
+@pytest.mark.parametrize("text", ["I haven't left Fenwick.", "I'm not just a nurse.", "I left Sam a note."])
 def test_what_only_looks_like_an_ending_ends_nothing(text):
     assert extract(text) == []
 

@@ -46,8 +46,8 @@ def opens_clause(tokens: Tokens, at: int) -> bool:
     before = tokens[at - 1]
     if before == "that":
         return tokens[at - 2] in lexicon.INTRODUCERS
-    if tokens[at - 2] == "the" and before == "way":
-        return tokens[at - 3] == "by"
+    if " ".join(tokens.words[max(0, at - 3) : at]).endswith(("by the way", "so you know", "turns out", "found out")):
+        return True
     return not before[:1].isalnum() or before in _OPENERS or _leading_time(tokens, at) is not None
 
 

@@ -35,7 +35,8 @@ ROLES = _set("""nurse doctor surgeon physician vet veterinarian midwife paramedi
     dealer detective player athlete walker sitter carer caregiver keeper ranger sailor veteran server host hostess rep
     tester maker jeweller surveyor actuary scholar postdoc comedian historian stewardess landscaper roofer trucker
     courier dispatcher interpreter curator chauffeur lifeguard copywriter filmmaker songwriter sculptor guitarist
-    pianist drummer machinist cop optometrist hygienist strategist advisor adviser investor babysitter tech""")
+    pianist drummer machinist cop optometrist hygienist strategist advisor adviser investor babysitter tech buyer
+    custodian""")
 ROLE_ENDINGS = ("ologist", "therapist", "ician", "iatrist")
 DIETS = _set("""vegan vegetarian pescatarian pescetarian flexitarian halal kosher keto ketogenic paleo gluten-free
     dairy-free plant-based low-carb low-sodium low-fat teetotal""")
@@ -54,7 +55,7 @@ PASTIMES = _set("""yoga pilates meditation karate judo taekwondo boxing ballet c
     sewing painting drawing baking gardening bowling birding journaling photography run jog swim cycle hike knit sew
     paint draw bake meditate surf ski dance sing volunteer crochet hunt biking kayaking rowing skating skateboarding
     snowboarding weightlifting kickboxing birdwatching cooking reading writing volunteering quilting calligraphy archery
-    fencing diving gaming singing zumba tennis golf climb skate cook read travel bike row""")
+    fencing diving gaming singing zumba tennis golf climb skate cook read travel bike row walking shopping""")
 GAMES = _set("""guitar piano violin cello drum bass flute clarinet saxophone trumpet ukulele harp banjo keyboard
     football soccer basketball baseball softball volleyball tennis badminton squash golf hockey rugby cricket chess
     poker pickleball game sport instrument pong lacrosse handball netball viola bridge darts snooker pool""")
@@ -69,7 +70,7 @@ BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house 
     speaker printer monitor keyboard desktop pc xbox playstation drone tripod amp violin ukulele sofa couch desk
     bookshelf dresser mattress rug lamp fridge oven blender mixer toaster grill fryer machine dishwasher vacuum
     treadmill jacket coat dress jeans boots shoes sneakers hat scarf sweater handbag wallet necklace ring bracelet
-    earrings typewriter turntable telescope orchid land cabin cottage""")
+    earrings typewriter turntable telescope orchid land cabin cottage skillet pan pot vase chair bag shirt sandals""")
 WORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
     supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym army
     navy military marines government council shelter pharmacy garage salon studio church station airport airline plant
@@ -88,7 +89,7 @@ EMPTY_VERBS = _set("""ask say know hear think see seeing hearing knowing thinkin
 NOT_BY_TRADE = _set("""good bad terrible awful great decent former ex aspiring would-be future big fast slow hard team
     retired""")
 INTERJECTIONS = _set("""hi hey hello yes yeah yep yup no nope oh ah ok okay well btw fyi lol haha thanks please cool
-    nice wow great awesome sorry sometimes unfortunately luckily plus nowadays""")
+    nice wow great awesome sorry sometimes unfortunately luckily plus nowadays same omg hmm ha yea interesting""")
 INTRODUCERS = _set("remember note mention mind know forget given considering now")
 CONJUNCTIONS = _set("and but so because cause since as though although then anyway")
 SUBORDINATORS = _set("which that who when where while after before i we")
@@ -100,6 +101,7 @@ PEOPLES = _set("""american canadian mexican brazilian australian indian african 
     taurus scorpio capricorn aquarius sagittarius sorry fine ready back done happy good ok okay""")
 LIGHT_VERBS = _set("trying exploring getting learning finding checking understanding using")
 HEDGES = _set("maybe perhaps possibly hopefully supposedly someday allegedly")
+OF_ANSWERS = _set("answer response example explanation reply")
 TIMES = _set("""monday tuesday wednesday thursday friday saturday sunday january february march april may june july
     august september october november december today yesterday tomorrow tonight morning afternoon evening night weekend
     week month year day hour minute christmas season""")
@@ -109,7 +111,7 @@ NUMBERS = _set("one two three four five six seven eight nine ten eleven twelve")
 ADVERBS = _set("""really just also now currently actually still recently finally already absolutely totally definitely
     truly always usually often mostly mainly regularly generally personally honestly originally officially even both
     very quite so pretty particularly especially severely highly extremely deathly seriously mildly strictly happily
-    lately simply completely much all super""")
+    lately simply completely much all super only""")
 AUXILIARIES = _set("am is are was were be been being have has had do does did will would can could should might must")
 PRONOUNS = _set("""i me you u he him she her it we us they them this that these those mine yours your his its their
     there here what which who whom whose how why where when something anything everything nothing someone anyone
@@ -120,7 +122,7 @@ LINKS = _set("""and or but so because since as if while although though than the
     named not too again anymore ago last next soon later earlier yet ever never sometimes once twice instead well
     together alone daily weekly yesterday today tomorrow tonight lol haha btw tho please thanks more most less right
     anyway either overall using full-time part-time remotely fluently myself beyond among upon somewhere everywhere
-    anywhere nowadays indeed only enough etc better maybe perhaps possibly hopefully someday""")
+    anywhere nowadays indeed enough etc better maybe perhaps possibly hopefully someday related""")
 ENDS_PHRASE = DETERMINERS | ADVERBS | AUXILIARIES | PRONOUNS | LINKS
 VERBS = _set("""live work love like enjoy hate want need think know get got go went make made take took find found try
     feel felt see saw use keep speak own teach eat hope say seem prefer bought left met came began""")
@@ -129,7 +131,7 @@ VAGUE = _set("""idea tip suggestion advice recommendation thing stuff one lot bi
     couple many several same ones fact part place people person rest feedback thought concept look feeling new good
     great different similar following above own job work life mind sense trouble result experience topic aspect area
     feature method step term reason difference day moment opportunity challenge mistake take use activity hobby hobbies
-    whatever series bunch pet format""")
+    whatever series bunch pet format haircut client project set pair gift""")
 COMMON_WORDS = (INTERJECTIONS, COMMON_OPENERS, VERBS, VAGUE, ANIMALS, ROLES, PLATFORMS)
 
 

@@ -8,19 +8,19 @@ from bethink.facts.patterns.lexicon import among
 from bethink.facts.patterns.tokens import Tokens
 
 _LONGEST = 6  # words
-_MONTH = (
+MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?"
     r"|(?:nov|dec)(?:ember)?)"
 )
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
-DATE = rf"(?:(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} (?:the )?{_DAY})(?: (?:, )?{_YEAR})?|\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}})"
+DATE = rf"(?:(?:{_DAY} (?:of )?{MONTH}|{MONTH} (?:the )?{_DAY})(?: (?:, )?{_YEAR})?|\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}})"
 _AMOUNT = rf"(?:about |over |almost |around )?(?:\d+|an?|a few|a couple(?: of)?|{'|'.join(sorted(lexicon.NUMBERS))})"
 _UNIT = r"(?:day|week|month|year)s?"
 _WHEN = re.compile(
     rf"(?:yesterday|today|tomorrow|{_AMOUNT} {_UNIT} ago|for (?:the (?:past|last) )?{_AMOUNT} {_UNIT}"
-    rf"|(?:since )?(?:last|this|next) (?:{_UNIT}|weekend|night|spring|summer|autumn|fall|winter|\w+day|{_MONTH})"
-    rf"|(?:in|on|since) (?:the )?(?:{DATE}|{_MONTH}(?: {_YEAR})?|{_YEAR})) "
+    rf"|(?:since )?(?:last|this|next) (?:{_UNIT}|weekend|night|spring|summer|autumn|fall|winter|\w+day|{MONTH})"
+    rf"|(?:in|on|since) (?:the )?(?:{DATE}|{MONTH}(?: {_YEAR})?|{_YEAR})) "
 )
 
 
@@ -35,6 +35,7 @@ class Phrase:
 
 def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     """The phrase that begins here, unless it is a pronoun or too vague to remember."""
+    at += tokens[at] == "both"
     at += tokens[at] in lexicon.DETERMINERS
     at += tokens[at] in ("few", "several", "more") or (tokens[at] == "little" and tokens[at + 1] in lexicon.LANGUAGES)
     if tokens[at] in ('"', "“", "'", "‘"):
@@ -49,7 +50,9 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
         return None
     is_name = tokens.is_capitalised(at) and tokens.is_capitalised(end - 1)
     head = tokens[end - 1]
-    if head in lexicon.NUMBERS or among(head, lexicon.TIMES) or (among(head, lexicon.VAGUE) and not is_name):
+    is_style = end - at > 1 and among(head, lexicon.OF_ANSWERS) and tokens[at - 1] in ("prefer", "like", "hate")
+    is_vague = among(head, lexicon.VAGUE) and not (is_name or is_style)
+    if is_vague or head in lexicon.NUMBERS or among(head, lexicon.TIMES):
         return None
     return Phrase(at, end, head, is_name)
 
@@ -63,6 +66,8 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
         in_title = tokens[start - 1] == "the" and tokens.is_capitalised(at - 1) and tokens.is_capitalised(at + 1)
         joins = in_title or tokens[at - 1].endswith(("ique", "ous", "ful", "tive", "sive", "less"))
         return joins and tokens[at + 1].isalpha() and tokens[at + 1] not in lexicon.ENDS_PHRASE
+    if at > start and word in ("living", "working", "based", "looking") and tokens[at + 1] in lexicon.LINKS:
+        return False
     if at > start and word == "online":
         return tokens[at + 1].isalpha() and tokens[at + 1] not in lexicon.ENDS_PHRASE
     if word == "'s":
@@ -99,7 +104,7 @@ def thing_or_activity(tokens: Tokens, at: int) -> Phrase | None:
     return noun_phrase(tokens, at)
 
 
-def listed(tokens: Tokens, first: Phrase) -> list[Phrase]:
+def listed(tokens: Tokens, first: Phrase, activities: bool) -> list[Phrase]:
     """A phrase and those that follow it in a list such as "nuts, eggs and shellfish"."""
     items = [first]
     sure = 1
@@ -107,11 +112,12 @@ def listed(tokens: Tokens, first: Phrase) -> list[Phrase]:
         at = items[-1].end
         if tokens[at] in ("named", "called"):
             at = max(name_end(tokens, at + 1), at + 2)
+        at += 2 * (tokens.ahead(at, 3) == "as well as ")
         after_comma = tokens[at] == ","
         at += after_comma
-        joined = tokens[at] in ("and", "or", "&", "especially")
+        joined = tokens[at] in ("and", "or", "&", "especially") or tokens.ahead(at - 1, 2) == "well as "
         item = thing_or_activity(tokens, at + joined) if (joined or after_comma) and tokens[at] != "to" else None
-        if item is None or _is_clause(tokens, item):
+        if item is None or _is_clause(tokens, item) or (tokens[item.start].endswith("ing") and not activities):
             break
         items.append(item)
         if joined:

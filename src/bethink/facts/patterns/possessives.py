@@ -7,7 +7,7 @@ from dataclasses import replace
 from bethink.facts.patterns import lexicon, rules
 from bethink.facts.patterns.clauses import Clause, opens_clause
 from bethink.facts.patterns.lexicon import among
-from bethink.facts.patterns.phrases import DATE, listed, name_end, noun_phrase, thing_or_activity
+from bethink.facts.patterns.phrases import DATE, MONTH, listed, name_end, noun_phrase, thing_or_activity
 from bethink.facts.patterns.predicates import predicated
 from bethink.facts.patterns.tokens import Tokens, covered
 from bethink.facts.proposals import Proposal
@@ -25,6 +25,7 @@ _ADDRESS = r"(?P<object>\S+@\S+|(?:\+ )?\d[-\d ]{6,}\d)"
 _ATTRIBUTES = (
     (rf"(?:first |full )?(?:name {_IS}|names) ", "has_name"),
     (rf"(?:birthday|bday|date of birth) (?:{_IS}|falls) (?:on )?(?:the )?(?P<object>{DATE}) ", "has_birthday"),
+    (rf"birthday (?:on|is in) (?:the )?(?P<object>{DATE}|{MONTH}) ", "has_birthday"),
     (rf"(?:e-?mail|phone|mobile|number)(?: address| number)? is {_ADDRESS} ", "has_contact"),
     ("time ?zone is ", "has_timezone"),
     ("home ?town is ", "comes_from"),
@@ -37,7 +38,7 @@ _ATTRIBUTES = (
     (f"{_FAVOURITE} {_IS} (?:probably |definitely )?", "prefers"),
 )
 _NAMED = frozenset(("has_name", "comes_from", "lives_in", "works_at"))
-_SAID_BACKWARDS = rf"{_IS} (?:\w+ly |still )?my (?:name|{_FAVOURITE})(?= [^\w\s']| $| and | but )"
+_SAID_BACKWARDS = rf"{_IS} (?:\w+ly |still )?my (?:name|{_FAVOURITE}|(?P<tie>\w+))(?= [^\w\s']| $| and | but )"
 _JOURNEY = r"(?:recent|last) (?:\S+ )?(?:trip|visit|holiday|vacation) (?:to|in) "
 
 
@@ -46,7 +47,7 @@ def possessed(clause: Clause) -> Iterator[Proposal]:
     tokens, noun = clause.tokens, clause.start + 1
     while noun - clause.start < 4 and _describes(tokens, noun):
         noun += 1
-    tie = next((predicate for nouns, predicate in _TIES if among(tokens[noun], nouns)), None)
+    tie = _tie(tokens[noun])
     if tie and not among(tokens[noun + 1], lexicon.COMPOUND_HEADS) and tokens[noun + 1] != "tongue":
         yield from _companion(clause, tie, noun)
     elif opens_clause(tokens, clause.start) and (stated := list(_attribute(clause, clause.start + 1))):
@@ -56,7 +57,7 @@ def possessed(clause: Clause) -> Iterator[Proposal]:
 
 
 def said_backwards(clause: Clause) -> Iterator[Proposal]:
-    """For "Teal is my favourite colour" and "Dara is my name"."""
+    """For "Teal is my favourite colour", "Aoife is my sister" and "Dara is my name"."""
     tokens = clause.tokens
     thing = noun_phrase(tokens, clause.start)
     if thing and (found := re.match(_SAID_BACKWARDS, tokens.ahead(thing.end))):
@@ -64,8 +65,15 @@ def said_backwards(clause: Clause) -> Iterator[Proposal]:
         if found["detail"]:
             detail = tokens.written(*(thing.end + at for at in covered(found, "detail")))
             yield clause.propose("prefers", thing.start, thing.end, detail, through)
+        elif found["tie"]:
+            if thing.is_name and (tie := _tie(found["tie"])) and not thing.head.endswith("ing"):
+                yield clause.propose(tie, thing.start, thing.end, tokens.written(through - 1, through), through)
         elif rules.is_name(tokens, thing):
             yield clause.propose("has_name", thing.start, thing.end, through=through)
+
+
+def _tie(noun: str) -> str | None:
+    return next((predicate for nouns, predicate in _TIES if among(noun, nouns)), None)
 
 
 def _describes(tokens: Tokens, at: int) -> bool:
@@ -87,9 +95,11 @@ def _companion(clause: Clause, tie: str, noun: int) -> Iterator[Proposal]:
         verb = end + (bool(name) and tokens[end] == ",")
         said += predicated(theirs, verb + (tokens[verb] == "who"))
         said += _attribute(theirs, end + 1) if tokens[end] == "'s" else ()
+    is_telling = tie in ("related_to", "has_pet") and tokens[noun] not in ("pet", "girl", "boy", "baby")
+    named_before = tokens[clause.start - 1] == "is" and name_end(tokens, clause.start - 2) == clause.start - 1
     if name:
         yield clause.propose(tie, start, end, detail=kind)
-    elif said or (tie in ("related_to", "has_pet") and tokens[noun] not in ("pet", "girl", "boy", "baby")):
+    elif said or (is_telling and not named_before):
         yield clause.propose(tie, noun, noun + 1)
     yield from said
 
@@ -125,7 +135,11 @@ def _attribute(clause: Clause, at: int) -> Iterator[Proposal]:
             return
         first = (noun_phrase if predicate in _NAMED else thing_or_activity)(tokens, at + found[0].count(" "))
         if first and (predicate not in _NAMED or rules.is_name(tokens, first)):
-            items = listed(tokens, first) if BUILT_IN[predicate].cardinality == "many" else [first]
+            items = (
+                listed(tokens, first, predicate != "allergic_to")
+                if BUILT_IN[predicate].cardinality == "many"
+                else [first]
+            )
             yield from (clause.propose(predicate, item.start, item.end, detail) for item in items)
 
 

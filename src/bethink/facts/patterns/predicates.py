@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from bethink.facts.patterns import lexicon, rules
 from bethink.facts.patterns.clauses import Clause
-from bethink.facts.patterns.phrases import Phrase, activity, listed, name_end, noun_phrase, thing_or_activity
+from bethink.facts.patterns.phrases import Phrase, activity, listed, name_end, noun_phrase, thing_or_activity, time_at
 from bethink.facts.patterns.rules import Rule
 from bethink.facts.patterns.tokens import Tokens, covered
 from bethink.facts.proposals import Proposal
 from bethink.facts.vocabulary import BUILT_IN
 
 _OF_ACTIVITIES = frozenset(("prefers", "dislikes", "interested_in", "intends_to", "learning", "responsible_for"))
+_COMPANY = re.compile(r"(?:for|at) (?:breakfast|lunch|dinner|coffee|drinks) ")
 _FOR_ANOTHER = re.compile(r"(?:for (?:my|our|her|him|them|a friend)|as a (?:gift|present)) ")
 
 
@@ -108,6 +109,8 @@ def _objects(tokens: Tokens, rule: Rule, verb: _Verb, found: re.Match[str], afte
         phrase = noun_phrase(tokens, after)
     if phrase is None or not rule.accepts(tokens, phrase):
         return []
+    if rule.predicate in ("owns", "works_at") and _is_recipient(tokens, phrase):
+        return []
     if rule.predicate == "intends_to":
         place = noun_phrase(tokens, phrase.end + 1) if tokens[phrase.end] in ("to", "in") else None
         if place and place.is_name:
@@ -115,7 +118,16 @@ def _objects(tokens: Tokens, rule: Rule, verb: _Verb, found: re.Match[str], afte
         return [phrase] if phrase.end - phrase.start > 1 or phrase.head == "wedding" else []
     if BUILT_IN[rule.predicate].cardinality in ("one", "usually_one"):
         return [phrase]
-    return [item for item in listed(tokens, phrase) if rule.accepts(tokens, item)]
+    activities = rule.predicate in _OF_ACTIVITIES or rule.predicate == "practises"
+    return [item for item in listed(tokens, phrase, activities) if rule.accepts(tokens, item)]
+
+
+def _is_recipient(tokens: Tokens, phrase: Phrase) -> bool:
+    """As Sam is in "I bought Sam a bike" and "I joined Sam for lunch"."""
+    if lexicon.among(phrase.head, lexicon.KIN | lexicon.FRIENDS | lexicon.COLLEAGUES):
+        return True
+    follows = tokens[phrase.end] in ("a", "an", "some", "my") or _COMPANY.match(tokens.ahead(phrase.end, 2))
+    return bool(follows) and not time_at(tokens, phrase.end)
 
 
 def _proposals(clause: Clause, verb: _Verb, rule: Rule, item: Phrase, end: int) -> Iterator[Proposal]:
@@ -123,7 +135,7 @@ def _proposals(clause: Clause, verb: _Verb, rule: Rule, item: Phrase, end: int) 
     tail = tokens.ahead(end, clause.end(end) - end)
     cues = verb.adverbs | {*tail.split(), tokens[clause.start - 1]}
     predicate, denied = rule.predicate, verb.negated or rule.ends
-    if verb.negated and (rule.ends or BUILT_IN[predicate].event or verb.adverbs & {"just", "always", "simply"}):
+    if verb.negated and (rule.ends or BUILT_IN[predicate].event or verb.adverbs & {"just", "only", "always", "simply"}):
         return
     if predicate in ("owns", "has_pet") and not denied and _FOR_ANOTHER.search(tail):
         return
@@ -143,16 +155,23 @@ def _proposals(clause: Clause, verb: _Verb, rule: Rule, item: Phrase, end: int) 
         replaces=False if also else True if cues & {"now", "instead"} else rule.replaces,
     )
     yield proposal
-    if predicate == "has_age" and (role := noun_phrase(tokens, end)) and role.head in lexicon.ROLES:
-        yield clause.propose("has_role", role.end - 1, role.end)
-    role = noun_phrase(tokens, end + 1) if predicate == "works_at" and tokens[end] == "as" else None
-    if role and not denied and rules.is_role(tokens, role):
-        yield replace(clause.propose("has_role", role.start, role.end), replaces=proposal.replaces)
-    employer = noun_phrase(tokens, end + 1) if predicate == "has_role" and tokens[end] in ("at", "for") else None
-    if employer and not denied and rules.is_employer(tokens, employer):
-        tie = "studies_at" if item.head in ("student", "undergraduate", "freshman", "sophomore") else "works_at"
-        stated = clause.propose(tie, employer.start, employer.end)
-        yield replace(stated, when=proposal.when, replaces=proposal.replaces)
+    if not denied and predicate in ("has_age", "has_role", "works_at"):
+        for more in _about_work(clause, predicate, item, end):
+            yield replace(more, when=proposal.when, replaces=proposal.replaces)
+
+
+def _about_work(clause: Clause, predicate: str, item: Phrase, end: int) -> Iterator[Proposal]:
+    """The second fact in "a nurse at Mercy", "at Mercy as a nurse" and "a 34-year-old nurse"."""
+    tokens = clause.tokens
+    more = noun_phrase(tokens, end + (predicate != "has_age"))
+    if more is None:
+        return
+    if predicate != "has_role":
+        if (predicate == "has_age" or tokens[end] == "as") and rules.is_role(tokens, more):
+            yield clause.propose("has_role", more.start, more.end)
+    elif tokens[end] in ("at", "for") and rules.is_employer(tokens, more):
+        studies = item.head in ("student", "undergraduate", "freshman", "sophomore")
+        yield clause.propose("studies_at" if studies else "works_at", more.start, more.end)
 
 
 def _given_name(tokens: Tokens, at: int) -> tuple[int, int] | None:

@@ -41,6 +41,8 @@ def is_name(tokens: Tokens, phrase: Phrase) -> bool:
     """A name, or in a message without capitals what stands as a name would: with no article."""
     if tokens.is_capitalised(phrase.end - 1):
         return True
+    if tokens[phrase.start] == "united" or phrase.head in ("uk", "usa", "netherlands"):
+        return True
     bare = tokens[phrase.start - 1] not in lexicon.DETERMINERS and phrase.end - phrase.start < 3
     return bare and not tokens.has_capitals and not among(phrase.head, lexicon.NOT_NAMES)
 
@@ -149,10 +151,16 @@ _RULES = (
     Rule(f"{_BE}|{_HAVE}|suffers? from|(?:was|got|{_BE}) diagnosed with", "has_condition", _CONDITION),
     Rule(f"takes?|{_BE} (?:taking|on)", "takes_medication", _MEDICINE),
     Rule(f"{_LIKES}|{_BE} (?:loving|enjoying)|have (?:loved|liked|enjoyed)", "prefers", _thing),
-    Rule(f"{_BE} (?:an? (?:big |huge )?fan of|fond of|obsessed with)|listens? to", "prefers", _thing),
+    Rule(
+        f"{_BE} (?:an? (?:big |huge )?fan of|fond of|obsessed with)|listens? to|have been listening to",
+        "prefers",
+        _thing,
+    ),
     Rule("(?:hate|dislike|detest|loathe)s?(?! to )", "dislikes", _thing),
     Rule(
-        f"{_BE} (?:more )?(?:interested in|(?:getting )?into|passionate about|fascinated by)", "interested_in", _thing
+        f"{_BE} (?:more )?(?:interested in|(?:getting )?into|drawn to|passionate about|fascinated by)",
+        "interested_in",
+        _thing,
     ),
     Rule(f"plays?|{_BE} playing|{_TAKEN_UP}(?: playing)?", "practises", _GAME),
     Rule(
@@ -172,11 +180,13 @@ _RULES = (
     Rule(rf"{_DID}(?:attended|participated in|took part in|volunteered at)", "participated_in"),
     Rule(f"(?:went on|took|(?:got|came) back from|returned from) {_TRIP}", "visited", _capitalised),
     Rule(f"{_DID}(?:went (?:to|on)|ran|completed|finished|took|(?:got|came) back from)", "participated_in", _GATHERING),
+    Rule("have taken|tried", "participated_in", _one_of(frozenset(("class", "course", "workshop")))),
+    Rule("majored in|(?:have|has) a degree in", "knows_about"),
     Rule(f"{_DID}(?:visited|went to|been to|travell?ed to|(?:got|came) back from)", "visited", _capitalised),
     Rule(rf"(?:study|studies|{_BE} studying)(?: \w+){{0,2}} at|attends?", "studies_at", _school),
     Rule(f"(?:{_BE} (?:learning|studying)|study|studies|started learning)(?: how)?(?: to play| about)?", "learning"),
     Rule(r"graduated from|studied(?: \w+){0,2} at", "studied_at", _school),
-    Rule(f"owns?|drives?(?= an? )|{_DID}(?:bought|purchased|inherited|got(?= (?:an?|my) new ))", "owns"),
+    Rule(f"owns?|drives?(?= an? )|{_DID}(?:bought|purchased|acquired|inherited|got(?= (?:an?|my) new ))", "owns"),
     Rule(f"{_HAVE}|got|picked up|rides?", "owns", _belonging),
     Rule(f"{_DID}(?:sold|gave away|got rid of)", "owns", ends=True),
     Rule(f"uses?(?! to )|{_BE} using|{_DID}started using", "uses", _thing),
