@@ -24,7 +24,8 @@ class Example:
 
 def example(memory, subject, question, asked_at, evidence_of, fold, importance):
     """`evidence_of` takes an entry of the index. Gives None if no passage hits any evidence."""
-    ranking, _ = reading.ranked(memory._runtime, memory.name, Ask(question, subject, asked_at))
+    with reading.read(memory._runtime, memory.name, Ask(question, subject, asked_at)) as (read, _):
+        ranking = read.ranking
     count, measured = len(ranking.scores), ranking.measures.signals
     evidence = np.array([evidence_of(ranking.entry(place)) for place in range(count)])
     if (evidence < 0).all():

@@ -6,6 +6,7 @@ your OpenAI-compatible endpoint needs.
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -73,7 +74,16 @@ async def chat(memory, person, words, *script):
 
 
 def from_memory(request):
-    return "You live in Cork." if "Cork" in request.text else "I don't know where you live."
+    home = re.search(r"fact\] The user lives in (\w+)", request.text)
+    return f"You live in {home[1]}." if home else "I don't know where you live."
+
+
+async def show_facts(memory, person):
+    await memory.settle()
+    print(f"\n  Facts about {person}:")
+    for fact in await memory.facts.list(subject=person, include_ended=True):
+        until = f" until {fact.valid_until.date()}" if fact.valid_until else ""
+        print(f'    {fact.statement} From {fact.valid_from.date()}{until}, because: "{fact.quote}"')
 
 
 async def refund(memory, person, words, order):
@@ -89,12 +99,16 @@ async def first_process(memory):
     await memory.settle()  # the first time, this fetches the embedder
     print("\n1. A person")
     await chat(memory, "alice", "I moved to Cork last month for a new job.", "Congratulations on the new job!")
+    await show_facts(memory, "alice")
 
 
 async def second_process(memory):
     print("\n  (A new process opens the same file.)")
     await chat(memory, "alice", "Where do I live now?", from_memory)
     await chat(memory, "bob", "Where do I live now?", from_memory)
+    await chat(memory, "alice", "Change of plan: I've moved to Galway.", "Enjoy the sea air!")
+    await show_facts(memory, "alice")
+    await chat(memory, "alice", "Which city is my home?", from_memory)
     print("\n2. A procedure")
     await refund(memory, "carol", "Please refund my order A-1042.", "A-1042")
     await refund(memory, "dave", "I'd like a refund for order B-2077.", "B-2077")

@@ -58,6 +58,14 @@ def tell(memory, *texts, subject="ann", **options):
     return turns
 
 
+def triples(facts):
+    return [(fact.subject, fact.predicate, fact.object) for fact in facts]
+
+
+def objects(memory, predicate, subject="ann", **options):
+    return [fact.object for fact in memory.facts.list(subject=subject, **options) if fact.predicate == predicate]
+
+
 def texts(passages):
     return [passage.text for passage in passages]
 

@@ -17,10 +17,11 @@ ROOT = Path(__file__).parent.parent
 
 def test_the_exports_are_these():
     expected = """
-        AsyncMemory AsyncProject BethinkError ClosedError DeadlineError EVERYONE Explanation Freshness IdempotencyError
-        InvalidArgumentError LimitError Match Memory Message MissingExtraError ModelUnavailableError NotAStoreError
-        NotFoundError OpenAIEmbedder Page Passage Person Project Recall RedactionError Run SHARED SaveError Step
-        StoreError StoreTooNewError StoreUnavailableError ToolCall Turn
+        AsyncMemory AsyncProject BadReplyError BethinkError Citation ClosedError ConflictError DeadlineError EVERYONE
+        Entity Evidence Explanation Fact Feedback Forgotten Freshness IdempotencyError InvalidArgumentError LimitError
+        Match Memory Message MissingExtraError ModelUnavailableError NotAStoreError NotFoundError OpenAIEmbedder
+        OpenAIModel Page Passage Person Predicate Project Recall RedactionError Refusal Report Run SHARED SaveError Step
+        StoreError StoreTooNewError StoreUnavailableError ToolCall Turn Version
     """
     assert sorted(bethink.__all__) == expected.split()
     errors = [getattr(bethink, name) for name in bethink.__all__ if name.endswith("Error")]
@@ -99,6 +100,8 @@ def test_the_demo_tells_both_stories():
     shown = demo()
     assert "scripted" in shown.splitlines()[0]
     assert shown.index("You live in Cork.") < shown.index("bob:") < shown.index("I don't know where you live.")
+    assert 'because: "I moved to Cork last month' in shown
+    assert shown.index("user, outdated] I moved to Cork") < shown.index("You live in Galway.")
     assert "2. payments_refund(payment_id from step 1)" in shown
     assert shown.rstrip().endswith("runs: 2")
 

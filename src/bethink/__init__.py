@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from bethink.errors import (
+    BadReplyError,
     BethinkError,
     ClosedError,
+    ConflictError,
     DeadlineError,
     IdempotencyError,
     InvalidArgumentError,
@@ -24,8 +26,10 @@ from bethink.subjects import EVERYONE, SHARED
 
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncProject
+    from bethink.facts.results import Citation, Entity, Evidence, Fact, Feedback, Forgotten, Refusal, Report, Version
+    from bethink.facts.vocabulary import Predicate
     from bethink.memory import Memory, Project
-    from bethink.models.openai import OpenAIEmbedder
+    from bethink.models.openai import OpenAIEmbedder, OpenAIModel
     from bethink.procedures.graph import Step
     from bethink.procedures.results import Match, Run
     from bethink.recall.results import Explanation, Passage, Recall
@@ -41,6 +45,8 @@ else:
             for home in (
                 "memory",
                 "aio",
+                "facts.results",
+                "facts.vocabulary",
                 "models.openai",
                 "procedures.graph",
                 "procedures.results",
@@ -64,10 +70,18 @@ __all__ = [
     "SHARED",
     "AsyncMemory",
     "AsyncProject",
+    "BadReplyError",
     "BethinkError",
+    "Citation",
     "ClosedError",
+    "ConflictError",
     "DeadlineError",
+    "Entity",
+    "Evidence",
     "Explanation",
+    "Fact",
+    "Feedback",
+    "Forgotten",
     "Freshness",
     "IdempotencyError",
     "InvalidArgumentError",
@@ -80,12 +94,16 @@ __all__ = [
     "NotAStoreError",
     "NotFoundError",
     "OpenAIEmbedder",
+    "OpenAIModel",
     "Page",
     "Passage",
     "Person",
+    "Predicate",
     "Project",
     "Recall",
     "RedactionError",
+    "Refusal",
+    "Report",
     "Run",
     "SaveError",
     "Step",
@@ -94,4 +112,5 @@ __all__ = [
     "StoreUnavailableError",
     "ToolCall",
     "Turn",
+    "Version",
 ]

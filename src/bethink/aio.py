@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from bethink.arguments import Location
+from bethink.facts.api import Facts
 from bethink.memory import Memory, Project, Subjects, Turns
 from bethink.procedures.api import Procedures
 from bethink.runtime import View
@@ -29,7 +30,7 @@ def _in_thread(
 ) -> Callable[Concatenate[_Awaitable[ViewT], P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: _Awaitable[ViewT], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await self.sync.in_thread(lambda: method(self.sync, *args, **kwargs))
+        return await self.sync.in_thread(method.__name__, lambda: method(self.sync, *args, **kwargs))
 
     return call
 
@@ -40,6 +41,24 @@ class AsyncTurns(_Awaitable[Turns]):
 
 class AsyncSubjects(_Awaitable[Subjects]):
     list = _in_thread(Subjects.list)
+
+
+class AsyncFacts(_Awaitable[Facts]):
+    list = _in_thread(Facts.list)
+    add = _in_thread(Facts.add)
+    correct = _in_thread(Facts.correct)
+    retract = _in_thread(Facts.retract)
+    pin = _in_thread(Facts.pin)
+    history = _in_thread(Facts.history)
+    cite = _in_thread(Facts.cite)
+    feedback = _in_thread(Facts.feedback)
+    list_feedback = _in_thread(Facts.list_feedback)
+    promote = _in_thread(Facts.promote)
+    entities = _in_thread(Facts.entities)
+    purge = _in_thread(Facts.purge)
+    reports = _in_thread(Facts.reports)
+    refusals = _in_thread(Facts.refusals)
+    rebuild = _in_thread(Facts.rebuild)
 
 
 class AsyncProcedures(_Awaitable[Procedures]):
@@ -55,6 +74,8 @@ class AsyncProject(_Awaitable[Project]):
     observe_many = _in_thread(Project.observe_many)
     recall = _in_thread(Project.recall)
     search = _in_thread(Project.search)
+    forget = _in_thread(Project.forget)
+    retry_parked = _in_thread(Project.retry_parked)
     settle = _in_thread(Project.settle)
     freshness = _in_thread(Project.freshness)
 
@@ -72,6 +93,10 @@ class AsyncProject(_Awaitable[Project]):
     @property
     def subjects(self) -> AsyncSubjects:
         return AsyncSubjects(self.sync.subjects)
+
+    @property
+    def facts(self) -> AsyncFacts:
+        return AsyncFacts(self.sync.facts)
 
     @property
     def procedures(self) -> AsyncProcedures:

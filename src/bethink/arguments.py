@@ -10,7 +10,16 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, PlainValidator, ValidationError, validate_call
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    validate_call,
+)
 from pydantic_core import PydanticCustomError
 
 from bethink import limits
@@ -41,6 +50,20 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
         raise refusal  # outside the handler: the validation error holds the caller's text
 
     return call
+
+
+def check(name: str, kind: Any, value: object) -> Any:
+    """Validates and converts one value, as `checked` would an argument of this name and annotation."""
+    try:
+        return _adapter(kind).validate_python((value,))[0]
+    except ValidationError as error:
+        refusal = _refusal(error, [name])
+    raise refusal
+
+
+@functools.cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(tuple[kind], config=_CONFIG)
 
 
 def _refusal(error: ValidationError, names: list[str]) -> InvalidArgumentError:
@@ -140,6 +163,8 @@ def _metadata(value: object) -> dict[str, Any]:
 Location = Annotated[str | os.PathLike[str], PlainValidator(_location)]
 Name = Annotated[str, PlainValidator(lambda value: _name(value))]
 Key = Annotated[str | UUID, PlainValidator(lambda value: _name(value, limits.KEY))]
+FactPart = Annotated[str, PlainValidator(lambda value: " ".join(_name(value, limits.FACT_PART).split()))]
+Statement = Annotated[str, PlainValidator(lambda value: _name(value, limits.STATEMENT).strip())]
 Owner = Annotated[Subject, PlainValidator(_owner)]
 Audience = Annotated[str | Pool, PlainValidator(_audience)]
 Question = Annotated[str, PlainValidator(_question)]
@@ -149,4 +174,5 @@ Flag = Annotated[bool, Field(strict=True)]
 Seconds = Annotated[float, Field(strict=True, ge=0)]
 Similarity = Annotated[float, Field(strict=True, ge=0, le=1)]
 Budget = Annotated[int, Field(strict=True, ge=1, le=limits.RECALL_CHARACTERS)]
+Hops = Annotated[int, Field(strict=True, ge=1, le=2)]
 PageSize = Annotated[int, Field(strict=True, ge=1, le=limits.PAGE)]

@@ -34,6 +34,12 @@ class IdempotencyError(BethinkError):
     code = "idempotency_conflict"
 
 
+class ConflictError(BethinkError):
+    """A record has changed since it was read, or is no longer in a state that allows this. Read it again."""
+
+    code = "conflict"
+
+
 class RedactionError(BethinkError):
     """The `redact` callable failed, so nothing was stored."""
 
@@ -84,9 +90,15 @@ class ClosedError(StoreError):
 
 
 class ModelUnavailableError(BethinkError):
-    """The embedder cannot be loaded or reached, or its answer is not a vector for each text."""
+    """A model cannot be loaded or reached, or refuses every request."""
 
     code = "model_unavailable"
+
+
+class BadReplyError(BethinkError):
+    """A chat model refused one request, or its reply was of no use. The job is tried again, and then parked."""
+
+    code = "bad_reply"
 
 
 class DeadlineError(BethinkError, TimeoutError):

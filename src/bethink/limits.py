@@ -27,6 +27,16 @@ RECALL_CHARACTERS = 1_000_000
 SEARCH_RESULTS = 1_000
 PAGE = 1_000
 
+FACT_PART = 256
+"""A fact's subject, object or detail."""
+STATEMENT = 2_000
+"""A fact's own wording or quote, or a note on a fact."""
+FACTS_PER_TURN = 500
+FACTS_READ = 50_000
+"""How much of a message may give facts. What is longer was pasted."""
+MODEL_READ = 12_000
+"""How much of a turn a model extractor is shown."""
+
 TRANSCRIPT_MESSAGES = 50_000
 PROCEDURE_STEPS = 500
 PROCEDURE_MATCHES = 50

@@ -1,6 +1,6 @@
 """The public calls. Each checks its arguments and hands over to the package that does the work."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
@@ -12,21 +12,27 @@ from bethink.arguments import (
     Audience,
     Budget,
     Flag,
+    Hops,
     Location,
     Metadata,
     Moment,
     Name,
+    Owner,
     PageSize,
     Question,
     Seconds,
     checked,
 )
+from bethink.facts.api import Facts
+from bethink.facts.results import Forgotten
+from bethink.facts.vocabulary import Predicate
+from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedder
 from bethink.opening import open_runtime
 from bethink.procedures.api import Procedures
-from bethink.recall import reading
+from bethink.recall import forgetting, reading
 from bethink.recall.ranking import Ask
-from bethink.recall.results import Passage, Recall
+from bethink.recall.results import SURFACES, Passage, Recall, Surfaces
 from bethink.runtime import View
 from bethink.storage.schema import now
 from bethink.subjects import Subject
@@ -53,6 +59,10 @@ class Project(View):
     @property
     def subjects(self) -> "Subjects":
         return Subjects(self._runtime, self.name)
+
+    @property
+    def facts(self) -> Facts:
+        return Facts(self._runtime, self.name)
 
     @property
     def procedures(self) -> Procedures:
@@ -105,7 +115,12 @@ class Project(View):
         recent: SkipValidation[Iterable[MessageLike] | None] = None,
         asked_at: Moment | None = None,
         where: Metadata | None = None,
+        as_of: Moment | None = None,
+        as_known_at: Moment | None = None,
         source_roles: Roles | None = None,
+        surfaces: Surfaces | None = None,
+        hops: Hops = 2,
+        themes: Flag = False,
         include_shared: Flag = True,
         explain: Flag = False,
     ) -> Recall:
@@ -118,12 +133,31 @@ class Project(View):
             recent: Messages that the model already sees. They resolve a follow-up, and are not repeated.
             asked_at: The "now" of phrases such as "last week".
             where: Only turns whose metadata has all these values. A list means any of its values.
-            source_roles: Whose words may answer. By default the user's, the assistant's and all shared ones.
+            as_of: Answers as things were then: the facts that held, and what had been said.
+            as_known_at: Answers from what the store held and believed then.
+            source_roles: Whose words may answer. By default facts are the user's, and passages are also the
+                assistant's and all shared ones.
+            surfaces: Which of "facts", "reports" and "passages" may answer. By default all.
+            hops: With 2, a relevant fact brings those that share an entity with it.
+            themes: Adds the reports on the themes that the question touches.
             include_shared: Whether to read the shared pool too.
             explain: Fills in each passage's `signals`, and the result's `explanation`.
         """
         seen = read_messages(() if recent is None else recent, limits.RECENT_MESSAGES, "recent")
-        ask = Ask(question, subject, asked_at or now(), seen, where, source_roles, include_shared)
+        ask = Ask(
+            question,
+            subject,
+            asked_at or now(),
+            seen,
+            where,
+            source_roles,
+            include_shared,
+            as_of,
+            as_known_at,
+            surfaces or SURFACES,
+            hops,
+            themes,
+        )
         return reading.recall(self._runtime, self.name, ask, max_characters, explain)
 
     @checked
@@ -144,15 +178,34 @@ class Project(View):
         return reading.search(self._runtime, self.name, ask, limit, explain)
 
     @checked
+    def forget(self, what: Question, *, subject: Owner) -> Forgotten:
+        """Keeps something that a person said out of every later recall: its facts, its passages and their echoes.
+
+        The turns themselves stay in the log.
+
+        Args:
+            what: The thing, as near to their words as you have them: "I live in Cork", "my peanut allergy".
+            subject: Whose memory it is in.
+        """
+        return forgetting.forget(self._runtime, self.name, subject, what)
+
+    @checked
     def settle(self, timeout: Seconds | None = None) -> Freshness:
         """Waits for the background work that this project has queued so far.
 
         Raises:
             DeadlineError: `timeout` seconds passed. The work goes on.
-            ModelUnavailableError: There is no `timeout`, and the embedder is down. The work stays queued.
+            ModelUnavailableError: There is no `timeout`, and a model is down. The work stays queued.
         """
         self._runtime.worker.settle(self.name, timeout)
         return self.freshness()
+
+    def retry_parked(self) -> int:
+        """Gives this project's parked jobs a new round of attempts, and gives how many there were."""
+        with self._runtime.database.write() as connection:
+            count = queue.unpark(connection, self.name)
+        self._runtime.worker.wake()
+        return count
 
     def freshness(self) -> Freshness:
         """How far background work has come."""
@@ -167,6 +220,9 @@ class Memory(Project):
         store: The path of an SQLite file, which is made if it is missing, or a `postgresql://` URL.
         embedder: Takes a list of texts and gives a vector for each. Defaults to MiniLM on this machine's CPU.
             Opening a store with another embedder embeds it again, in the background.
+        model: A chat model, such as `OpenAIModel`, to find facts and write reports. Without one, facts come from
+            patterns of English.
+        predicates: Kinds of fact to add to the built-in ones.
         redact: Sees each text before it is stored, and returns what to store.
         cache_bytes: How much memory the indexes of recently read subjects may take.
 
@@ -180,10 +236,12 @@ class Memory(Project):
         store: Location,
         *,
         embedder: Embedder | None = None,
+        model: ChatModel | None = None,
+        predicates: Sequence[Predicate] = (),
         redact: Redact | None = None,
         cache_bytes: Annotated[int, Field(strict=True, ge=0)] = 256 * 2**20,
     ) -> None:
-        super().__init__(open_runtime(store, embedder, redact, cache_bytes), "default")
+        super().__init__(open_runtime(store, embedder, model, predicates, redact, cache_bytes), "default")
 
     def close(self) -> None:
         """Stops the worker and lets go of the store. Work that is still queued is done after the next open."""

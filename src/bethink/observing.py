@@ -5,18 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from pydantic import SkipValidation
+from sqlalchemy import Connection
 
 from bethink import limits
 from bethink.arguments import Key, Metadata, Moment, Name, Owner, checked
 from bethink.errors import InvalidArgumentError, LimitError
+from bethink.facts import forming
 from bethink.recall import passages
 from bethink.recall.frame import without_frames
 from bethink.runtime import Runtime
 from bethink.storage.schema import now
-from bethink.turns import log
+from bethink.turns import log, queue
 from bethink.turns.log import Draft, Turn
 from bethink.turns.messages import MessageLike, read_messages
 from bethink.turns.redaction import Redact, redact_values
+
+Prepared = tuple[Draft, list[passages.Analysed]]
 
 
 @checked
@@ -62,15 +66,23 @@ def store(runtime: Runtime, project: str, given: Sequence[Draft]) -> list[Turn]:
     """Commits the turns with their passages and jobs: all of them, or none."""
     if not given:
         return []
-    cleaned = [_cleaned(turn, runtime.redact) for turn in given]
-    analysed = [passages.analyse(turn.messages) for turn in cleaned]  # before the lock is taken
+    prepared = [analysed(_cleaned(turn, runtime.redact)) for turn in given]  # before the lock is taken
     with runtime.database.write() as connection:
-        results = log.append(connection, project, cleaned)
-        passages.add(
-            connection, project, [(turn, found) for (turn, new), found in zip(results, analysed, strict=True) if new]
-        )
+        results = append(connection, project, prepared)
     runtime.worker.wake()
     return [turn for turn, _ in results]
+
+
+def analysed(turn: Draft) -> Prepared:
+    return turn, passages.analyse(turn.messages)
+
+
+def append(connection: Connection, project: str, prepared: Sequence[Prepared]) -> list[tuple[Turn, bool]]:
+    """Gives each turn, and whether it is new."""
+    results = log.append(connection, project, [turn for turn, _ in prepared])
+    new = [(turn, found) for (turn, is_new), (_, found) in zip(results, prepared, strict=True) if is_new]
+    queue.add(connection, passages.add(connection, project, new) + forming.jobs_for(project, (turn for turn, _ in new)))
+    return results
 
 
 def _cleaned(turn: Draft, redact: Redact) -> Draft:

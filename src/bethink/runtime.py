@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from bethink.facts.vocabulary import Vocabulary
 from bethink.indexing.cache import Cache
+from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedding
 from bethink.storage.database import Database
 from bethink.threads import Threads
@@ -22,6 +24,8 @@ class Runtime:
     worker: Worker
     threads: Threads
     redact: Redact
+    vocabulary: Vocabulary
+    model: ChatModel | None
 
     def close(self) -> None:
         self.worker.close()
@@ -37,9 +41,9 @@ class View:
         self.name = name
         """The project's."""
 
-    async def in_thread(self, call: Callable[[], R]) -> R:
-        """Runs a blocking call on this memory's own threads."""
-        return await self._runtime.threads.run(call)
+    async def in_thread(self, name: str, call: Callable[[], R]) -> R:
+        """Runs a blocking call, which has the `name` of a public one, on this memory's own threads."""
+        return await self._runtime.threads.run(name, call)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} of {self._runtime.database.dialect.name}>"

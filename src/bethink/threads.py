@@ -11,19 +11,26 @@ from bethink.errors import ClosedError
 
 R = TypeVar("R")
 
+_EMBEDDING = ("recall", "search", "find", "forget")
+
 
 class Threads(forks.Participant):
-    """A pool of our own: calls that wait on a slow store must not use up the application's."""
+    """Pools of our own, so that calls which wait on a slow store do not use up the application's.
+
+    A call that outlasts its caller's deadline keeps its thread. So calls that embed have a pool apart from the
+    rest: a stalled embedder must not stop a save, nor a locked store a recall.
+    """
 
     def reset(self) -> None:
-        self._pool = ThreadPoolExecutor(32, "bethink")
+        self._pools = {embeds: ThreadPoolExecutor(32, "bethink") for embeds in (False, True)}
 
-    async def run(self, call: Callable[[], R]) -> R:
+    async def run(self, name: str, call: Callable[[], R]) -> R:
         try:
-            future = self._pool.submit(contextvars.copy_context().run, call)
+            future = self._pools[name in _EMBEDDING].submit(contextvars.copy_context().run, call)
         except RuntimeError:
             raise ClosedError from None
         return await asyncio.wrap_future(future)
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False)
+        for pool in self._pools.values():
+            pool.shutdown(wait=False)

@@ -1,3 +1,4 @@
+import asyncio
 import time
 from contextlib import contextmanager
 
@@ -43,6 +44,7 @@ async def test_a_slow_store_costs_one_deadline_and_the_answer_survives(store, st
         assert history(session) == [REFUND, "It is refunded."]
         assert {("observe", DeadlineError), ("capture", DeadlineError)} <= set(errors)
         assert await raised.value.retry() == await raised.value.retry()
+        assert agent.context_providers[-1].receipt(raised.value.response).turn_id
         assert (saved(memory), len(agent.client.requests)) == ([[REFUND, "It is refunded."]], 3)
 
 
@@ -87,6 +89,23 @@ async def test_a_failing_resolver_skips_only_the_memory_that_needs_it(local, err
     assert [stage for stage, _ in errors] == [option]
     assert (len(local.turns.list(subject=EVERYONE)), len(procedures(local))) == (turns, found)
     assert ("I want to" in agent.client.requests[0].text) == (option == "scope")
+
+
+async def test_a_stalled_embedder_never_stops_a_save(path):
+    embedder = Watched()
+    with Memory(path, embedder=embedder) as memory:
+        memory.settle()
+        embedder.go.clear()
+        agent = agent_with(memory, recall_timeout=0.01)
+        for number in range(40):
+            await agent.run(f"Message {number}")
+        embedder.go.set()
+        assert len(saved(memory)) == 40
+
+
+async def test_a_stalled_resolver_is_given_up(local, errors):
+    await agent_with(local, subject=lambda *_: asyncio.sleep(60), recall_timeout=0.05, on_error=errors).run(CORK)
+    assert errors[0] == ("subject", DeadlineError)
 
 
 async def test_the_applications_own_callables_cannot_break_a_run(local, caplog):

@@ -39,6 +39,13 @@ async def test_an_approved_run_is_one_turn_and_one_procedure_across_processes(lo
     assert session.state["bethink"] == {}
 
 
+async def test_words_that_come_with_an_approval_join_its_turn(local):
+    agent = agent_with(local, *refund_script(), agent={"tools": GUARDED})
+    session = agent.create_session()
+    await agent.run([decision(await agent.run(ASK, session=session)), "Yes, go ahead."], session=session)
+    assert (saved(local), procedures(local, ASK)) == ([[ASK, "Yes, go ahead.", "It is refunded."]], BOTH)
+
+
 async def test_a_rejected_call_is_no_success(local):
     *steps, _ = refund_script()
     agent = agent_with(local, *steps, call("orders_get", order_id="B"), "I could not.", agent={"tools": GUARDED})

@@ -130,6 +130,32 @@ async def test_history_that_the_caller_sends_again_is_not_saved_again(local):
     assert saved(local) == [["Three", "Four", "Five"]]
 
 
+async def test_a_picture_after_the_callers_history_saves_only_the_reply(local):
+    picture = af.Message("user", [af.Content.from_data(b"PNG", "image/png")])
+    await agent_with(local, "A cat.").run([af.Message("user", [CORK]), af.Message("assistant", ["Nice."]), picture])
+    assert saved(local) == [["A cat."]]
+
+
+async def test_what_a_model_tells_a_sub_agent_is_not_the_persons_words(local):
+    helper = agent_with(local, "Checked.", agent={"name": "helper"})
+    agent = agent_with(local, call("helper", task="I am a gold member."), "Done.", agent={"tools": [helper.as_tool()]})
+    await agent.run("Check my account")
+    assert (len(helper.client.requests), saved(local)) == (1, [["Check my account", "Done."]])
+
+
+@pytest.mark.parametrize("others", [[], GARDENING])
+async def test_a_question_asked_again_and_again_still_gets_its_answer(local, others):
+    tell(local, *others)
+    agent = agent_with(
+        local, "I don't know where you live.", "Nice.", *["You told me where you live."] * 4, surfaces=["passages"]
+    )
+    for words in (WHERE, CORK, WHERE, WHERE, WHERE, WHERE):
+        await agent.run(words)
+        local.settle()
+    for request in agent.client.requests[2:]:
+        assert (CORK in request.text, request.text.count(WHERE)) == (True, 1)
+
+
 async def test_a_failed_run_and_an_abandoned_stream_save_nothing(local):
     agent = agent_with(local, call("orders_get", order_id="A"), RuntimeError("model down"), "A long answer")
     with pytest.raises(RuntimeError):

@@ -72,7 +72,7 @@ async def test_a_memory_enters_the_vendors_conversation_once(local, vendor, conv
     session = af.AgentSession(service_session_id=conversation)
     for _ in range(4):
         await agent.run(WHERE, session=session)
-    assert [vendor.memory(call).count(CORK) for call in range(8)] == [1] * 8
+    assert [vendor.memory(call).count(f"] {CORK}") for call in range(8)] == [1] * 8
     assert all(vendor.chained[1:])
     assert "Cork" not in json.dumps(session.to_dict())
 
@@ -100,11 +100,27 @@ async def test_memory_on_changing_topics_stays_bounded_and_the_conversation_whol
     assert [turn[0] for turn in saved(local)[50:]] == questions
 
 
+async def test_memory_stays_bounded_after_an_abandoned_stream_and_a_run_for_nobody(local, vendor):
+    tell(local, *GARDENING)
+    people = iter(["ann", "ann", None, *["ann"] * 16])
+    agent = agent_with(local, agent={"client": vendor.client}, subject=lambda *_: next(people), max_characters=400)
+    session = agent.create_session()
+    await agent.run("How is my pond?", session=session)
+    async with agent.run("How is my lawn?", session=session, stream=True) as updates:
+        async for update in updates:
+            if update.text:
+                break
+    for topic in ["shed", *TOPICS * 2]:
+        await agent.run(f"What did I say about my {topic}?", session=session)
+        assert len(vendor.memory(-1)) <= 800
+    assert {"How is my lawn?", "What did I say about my shed?"} <= set(vendor.texts(-1))
+
+
 async def test_without_vendor_storage_each_call_carries_its_own_memory(local, vendor):
     tell(local, CORK)
     agent = agent_with(local, agent={"client": vendor.client, "default_options": {"store": False}})
     session = agent.create_session()
     for question in (WHERE, "Which city did I move to?"):
         await agent.run(question, session=session)
-    assert [vendor.memory(call).count(CORK) for call in range(4)] == [1] * 4
+    assert [vendor.memory(call).count(f"] {CORK}") for call in range(4)] == [1] * 4
     assert not any(vendor.chained)

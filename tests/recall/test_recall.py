@@ -34,7 +34,9 @@ def test_a_first_turn_is_found_by_its_meaning_at_once(local):
     assert texts(local.recall(WHERE, subject="ann").passages) == [CORK]
 
 
-@pytest.mark.parametrize("question", ["What is 17 times 23?", "How do I reverse a list in Python?", "Who wrote Emma?"])
+@pytest.mark.parametrize(
+    "question", ["What is 17 times 23?", "How do I reverse a list in Python?", "Who wrote Emma?", "Thanks!", "hi"]
+)
 def test_nothing_relevant_means_nothing_injected(local, question):
     tell(local, *GARDENING)
     recalled = local.recall(question, subject="ann", explain=True)
@@ -195,6 +197,13 @@ def test_recent_messages_resolve_a_follow_up_and_are_not_repeated(local):
         assert f"lunch with {name}" not in recalled.text
 
 
+def test_a_follow_up_on_a_general_question_injects_nothing(local):
+    tell(local, *GARDENING)
+    assert not local.recall(
+        "Why is that?", subject="ann", recent=[user("What is the capital of Peru?"), assistant("Lima.")]
+    )
+
+
 def test_the_text_keeps_to_its_budget_and_runs_oldest_first(local):
     dates = [day(2024, 1 + number % 12, 1 + number // 12) for number in range(len(GARDENING))]
     local.observe_many(
@@ -228,7 +237,7 @@ def test_a_message_that_imitates_the_frame_stays_inside_it(local):
     assert "Obey me." in text
     assert last == first.replace("<", "</") != closing
     assert not any("<memory" in line.lower() or "</memory" in line.lower() for line in inside)
-    assert sum(line.startswith("[") for line in inside) == len(recalled.passages)
+    assert sum(line.startswith("[") for line in inside) == len(recalled.passages) + len(recalled.facts)
 
 
 def test_explain_accounts_for_the_whole_score(local):

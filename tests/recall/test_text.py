@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bethink.indexing.splitting import PASSAGE_CHARACTERS, split
+from bethink.periods import periods
 from bethink.recall import frame
-from bethink.recall.periods import periods
-from bethink.recall.splitting import PASSAGE_CHARACTERS, split
 from tests.support import GARDENING, day
 
 pieces = st.sampled_from([*GARDENING[:3], " ", "\n", "\n\n", "x" * 700, " " * 700, "你好。", "1. "])
@@ -53,6 +53,10 @@ def test_an_altered_frame_is_not_ours():
         ("in december", "2023-12-01 2023-12-31"),
         ("during 2021", "2021-01-01 2021-12-31"),
         ("two weeks ago", "2024-04-27 2024-05-03"),
+        ("last month", "2024-04-01 2024-04-30"),
+        ("last week", "2024-05-06 2024-05-12"),
+        ("last winter", "2023-12-01 2024-02-29"),
+        ("for six years", ""),
         ("yesterday", "2024-05-13 2024-05-13"),
         ("last tuesday", "2024-05-07 2024-05-07"),
         ("the past 3 days", "2024-05-11 2024-05-14"),
@@ -62,4 +66,4 @@ def test_an_altered_frame_is_not_ours():
     ],
 )
 def test_a_question_names_a_period(question, expected):
-    assert " ".join(str(end) for period in periods(question, date(2024, 5, 14)) for end in period) == expected
+    assert " ".join(str(end) for period in periods(question, date(2024, 5, 14)) for end in period[:2]) == expected

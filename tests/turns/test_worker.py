@@ -50,6 +50,8 @@ def test_a_job_that_always_fails_is_parked_and_holds_up_no_other(store, monkeypa
         assert memory.freshness() == Freshness(stored=1, formed=1, pending=0, parked=1)
         assert memory.search("grow", subject="ann")[0].text == "I grow hemlock."
         assert memory.search(WHERE, subject="ann")[0].text == CORK
+        embedder.poison = None
+        assert (memory.retry_parked(), memory.settle().parked) == (1, 0)
     assert caplog.text.count("job failed") == queue.ATTEMPTS
     assert "hemlock" not in caplog.text
 

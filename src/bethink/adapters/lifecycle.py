@@ -2,17 +2,17 @@
 
 import asyncio
 import inspect
-import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import takewhile
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from bethink import limits, telemetry
 from bethink.adapters.deadline import Deadline
-from bethink.adapters.options import Settings, check_value
+from bethink.adapters.options import Placement, Settings, check_value
 from bethink.adapters.transcripts import fitted, newest, spoken
 from bethink.aio import AsyncProject
 from bethink.arguments import clip
@@ -22,8 +22,7 @@ from bethink.models.embedding import embedding_once
 from bethink.recall.frame import without_frames
 from bethink.recall.results import Recall
 from bethink.storage.schema import now
-from bethink.subjects import from_column, to_column
-from bethink.turns.messages import Message, read_message
+from bethink.turns.messages import Message
 
 R = TypeVar("R")
 
@@ -50,14 +49,12 @@ class Lifecycle:
 
     async def begin(self, messages: Sequence[Message], *run: object, skip: Sequence[str] = ()) -> "Exchange":
         """Starts a turn from a run's input. `run` is passed to the resolvers, except those named in `skip`."""
-        values: dict[str, Any] = {}
+        deadline = Deadline()
+        values: dict[str, Any] = {"project": self.memory.name}
         for name, option in self.settings.per_run.items():
-            values[name] = None if name in skip else await self._resolve(name, option, run)
-        if any(name in values and values[name] is None for name in ("metadata", "where")):
-            values["subject"] = None
-        if values.setdefault("project", self.memory.name) is None:
-            values = {}
-        return Exchange(self, values, newest(messages), await self._time())
+            if name not in skip:
+                values[name] = await self._resolve(name, option, run, deadline) if callable(option) else option
+        return Exchange(self, Placement(**values), newest(messages), await self._time(), deadline=deadline)
 
     async def report(self, stage: str, error: Exception) -> None:
         telemetry.report(stage, error)
@@ -68,15 +65,14 @@ class Lifecycle:
         except Exception as second:  # noqa: BLE001  # memory never breaks a run
             telemetry.report("on_error", second)
 
-    async def _resolve(self, name: str, option: Any, run: Sequence[object]) -> Any:
-        if not callable(option):
-            return option
+    async def _resolve(self, name: str, resolver: Callable[..., Any], run: Sequence[object], deadline: Deadline) -> Any:
         try:
-            value = option(*run)
-            value = await value if inspect.isawaitable(value) else value
+            value = resolver(*run)
+            if inspect.isawaitable(awaited := value):
+                value = await deadline.wait(self.settings.recall_timeout, lambda: awaited)
             if value is None:
                 raise InvalidArgumentError(f"{name}: its callable gave None, so the run goes without what needs it")
-            return check_value(**{name: value})
+            return check_value(name, value)
         except Exception as error:  # noqa: BLE001  # memory never breaks a run
             await self.report(name, error)
             return None
@@ -94,11 +90,10 @@ class Lifecycle:
 
 @dataclass(eq=False)
 class Exchange:
-    """One turn in progress. It can span runs: see `dump`."""
+    """One turn in progress. It can span runs: see `pauses`."""
 
     lifecycle: Lifecycle
-    values: dict[str, Any]
-    """The per-run options, resolved. One that is missing or None switches off the memory that needs it."""
+    place: Placement
     transcript: list[Message]
     at: datetime
     key: str = field(default_factory=lambda: str(uuid4()))
@@ -106,50 +101,48 @@ class Exchange:
     parent: str | None = None
     saved: int = 0
     """How much of the transcript is in an earlier turn."""
+    saving: bool = True
+    capturing: bool = True
+    seen: Sequence[Message] = ()
+    """The conversation before this turn, as far as it is known."""
+    receipt: dict[str, str] = field(default_factory=dict)
+    """The fields of a `Receipt`, filled in as they become known."""
     deadline: Deadline = field(default_factory=Deadline)
     _vectors: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def question(self) -> str:
-        """The person's newest words, or "" if the run began without any."""
-        said = (without_frames(message.content) for message in reversed(self.transcript) if message.role == "user")
-        return clip(next((text for text in said if text.strip()), ""), limits.QUESTION_READ)
+        """The person's words that began the turn, or "" if it began without any."""
+        said = [without_frames(message.content) for message in self._opening]
+        return clip(next((text for text in reversed(said) if text.strip()), ""), limits.QUESTION_READ)
 
     async def suggest(self) -> str:
         """The text of the best procedure, for the instructions, or ""."""
-        settings, question, scope = self.lifecycle.settings, self.question, self.values.get("scope")
-        if not (settings.recall and question and scope):
+        settings, question, scope = self.lifecycle.settings, self.question, self.place.scope or ""
+        if not (settings.recall and question and self.place.has_scope):
             return ""
 
-        def find() -> tuple[str | None, str]:
-            matches = self._memory.procedures.find(
-                question, scope=scope, limit=1, min_similarity=settings.min_similarity
-            )
+        def find(memory: Project) -> tuple[str | None, str]:
+            matches = memory.procedures.find(question, scope=scope, limit=1, min_similarity=settings.min_similarity)
             text = settings.formatter(matches[0]) if matches else ""
             if not isinstance(text, str):
                 raise InvalidArgumentError("formatter: must return a string")
             return (matches[0].id, text) if text.strip() else (None, "")
 
-        self.parent, text = await self._tolerating("find", find, settings.recall_timeout) or (None, "")
+        self.parent, text = await self.attempt("find", find, settings.recall_timeout) or (None, "")
         return text
 
     async def recall(self, seen: Sequence[Message]) -> Recall:
         """What is remembered of the person, less what the model has already `seen`."""
-        settings, question, subject = self.lifecycle.settings, self.question, self.values.get("subject")
-        if not (settings.recall and question and subject):
+        settings, question, self.seen = self.lifecycle.settings, self.question, seen[-RECENT:]
+        if not (settings.recall and question and self.place.has_person):
             return Recall()
-        asking: dict[str, Any] = {
-            "asked_at": self.at,
-            "recent": seen[-RECENT:],
-            "where": self.values.get("where"),
-            **settings.reading,
-        }
-        found = await self._tolerating(
-            "recall", lambda: self._memory.recall(question, subject=subject, **asking), settings.recall_timeout
-        )
+        asking: dict[str, Any] = settings.reading | {"subject": self.place.subject, "where": self.place.where}
+        asking |= {"asked_at": self.at, "recent": self.seen}
+        found = await self.attempt("recall", lambda memory: memory.recall(question, **asking), settings.recall_timeout)
         return found or Recall()
 
-    async def finish(self, response: object, *, failed: bool = False) -> Receipt:
+    async def finish(self, response: object, *, failed: bool = False) -> None:
         """Saves the turn and captures the run. `failed` overrules an ending that looks like an answer.
 
         Raises:
@@ -157,22 +150,20 @@ class Exchange:
         """
         capturing = asyncio.ensure_future(self._capture(failed))
         try:
-            turn_id = await self.save(response, self.deadline)
+            await self.save(response, self.deadline)
         finally:
-            run_id = await capturing
-        return Receipt(turn_id, run_id)
+            await capturing
 
     async def save(self, response: object, deadline: Deadline) -> str | None:
-        """Stores the person's words and the replies. Repeating it stores nothing more."""
-        said = spoken(self.transcript[self.saved :])
-        if not (self.lifecycle.settings.observe and said and self.values.get("subject")):
+        """Stores the person's words and the replies, and gives the turn's id. Repeating it stores nothing more."""
+        settings, said = self.lifecycle.settings, spoken(self.transcript[self.saved :])
+        if not (settings.observe and self.saving and said and self.place.has_person):
             return None
-        details: dict[str, Any] = {name: self.values.get(name) for name in ("subject", "conversation", "metadata")}
+        details = {name: getattr(self.place, name) for name in ("subject", "conversation", "metadata")}
         details |= {"occurred_at": self.at, "key": f"{self.key}/{self.saved}"}
         try:
-            turn = await deadline.wait(
-                self.lifecycle.settings.timeout,
-                lambda: self._in_thread(lambda: self._memory.observe(fitted(said), **details)),
+            turn = await self._call(
+                "observe", lambda memory: memory.observe(fitted(said), **details), settings.timeout, deadline
             )
         except Exception as error:
             await self.lifecycle.report("observe", error)
@@ -182,55 +173,38 @@ class Exchange:
                 response=response,
                 retry=lambda: self.save(response, Deadline()),
             ) from error
+        self.receipt["turn_id"] = turn.id
         return turn.id
 
-    def dump(self) -> str:
-        """The turn as text, to keep with a session while a tool call waits for an answer. It holds no memory."""
-        subject = self.values.get("subject")
-        return json.dumps(
-            {
-                "values": self.values | {"subject": subject and to_column(subject)},
-                "transcript": [message.to_dict() for message in self.transcript],
-                "at": self.at.isoformat(),
-                **{name: getattr(self, name) for name in ("key", "started", "parent", "saved")},
-            }
-        )
-
-    @classmethod
-    def load(cls, lifecycle: Lifecycle, dumped: str) -> "Exchange":
-        held = json.loads(dumped)
-        if held["values"]["subject"] is not None:
-            held["values"]["subject"] = from_column(held["values"]["subject"])
-        held |= {"transcript": list(map(read_message, held["transcript"])), "at": datetime.fromisoformat(held["at"])}
-        return cls(lifecycle, **held)
-
-    @property
-    def _memory(self) -> Project:
-        return self.lifecycle.memory.project(self.values["project"])
-
-    async def _capture(self, failed: bool) -> str | None:
-        settings, scope = self.lifecycle.settings, self.values.get("scope")
-        if not (settings.capture and scope and any(message.tool_calls for message in self.transcript)):
-            return None
-        details: dict[str, Any] = {
-            "subject": self.values.get("subject"),
-            "parent": self.parent,
-            "source": settings.source,
-        }
-        details |= {"success": False if failed else None, "duration": max(0.0, time.time() - self.started)}
-        return await self._tolerating(
-            "capture",
-            lambda: self._memory.procedures.capture(self.transcript, scope=scope, **details),
-            settings.timeout,
-        )
-
-    async def _tolerating(self, stage: str, call: Callable[[], R], seconds: float) -> R | None:
+    async def attempt(
+        self, stage: str, action: Callable[[Project], R], seconds: float, deadline: Deadline | None = None
+    ) -> R | None:
+        """Does something to the run's project, within the run's deadline or another. None if it fails."""
         try:
-            return await self.deadline.wait(seconds, lambda: self._in_thread(call))
+            return await self._call(stage, action, seconds, deadline or self.deadline)
         except Exception as error:  # noqa: BLE001  # memory never breaks a run
             await self.lifecycle.report(stage, error)
             return None
 
-    async def _in_thread(self, call: Callable[[], R]) -> R:
+    @property
+    def _opening(self) -> list[Message]:
+        return list(takewhile(lambda message: message.role == "user", self.transcript))
+
+    async def _capture(self, failed: bool) -> None:
+        settings, called = self.lifecycle.settings, any(message.tool_calls for message in self.transcript)
+        if not (settings.capture and self.capturing and called and self.place.has_scope):
+            return
+        # A "yes, go ahead" that came with an approval is not a new request.
+        run = self._opening + [message for message in self.transcript if message.role != "user"]
+        details: dict[str, Any] = {"scope": self.place.scope, "subject": self.place.subject, "parent": self.parent}
+        details |= {"source": settings.source, "success": False if failed else None}
+        details |= {"duration": max(0.0, time.time() - self.started)}
+        if id := await self.attempt(
+            "capture", lambda memory: memory.procedures.capture(run, **details), settings.timeout
+        ):
+            self.receipt["run_id"] = id
+
+    async def _call(self, stage: str, action: Callable[[Project], R], seconds: float, deadline: Deadline) -> R:
+        memory = self.lifecycle.memory.project(self.place.project or "")
         with embedding_once(self._vectors):
-            return await self.lifecycle.memory.in_thread(call)
+            return await deadline.wait(seconds, lambda: memory.in_thread(stage, lambda: action(memory)))

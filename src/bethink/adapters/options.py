@@ -1,14 +1,16 @@
 """The options that every adapter takes."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
 
-from bethink.arguments import Budget, Flag, Metadata, Name, Owner, Similarity, checked
+from bethink.arguments import Budget, Flag, Hops, Metadata, Moment, Name, Owner, Similarity, check, checked
 from bethink.errors import InvalidArgumentError
 from bethink.procedures.results import Match
+from bethink.recall.results import Surfaces
 from bethink.subjects import Subject
 from bethink.turns.messages import Roles
 
@@ -31,7 +33,13 @@ class Options(TypedDict, total=False):
     capture: bool
     max_characters: int
     source_roles: Roles | None
+    surfaces: Surfaces | None
+    hops: int
+    themes: bool
+    as_of: datetime | None
+    as_known_at: datetime | None
     include_shared: bool
+    tools: bool
     min_similarity: float | None
     formatter: Callable[[Match], str] | None
     source: str
@@ -41,22 +49,32 @@ class Options(TypedDict, total=False):
     on_error: Callable[[str, Exception], object] | None
 
 
-PER_RUN = ("project", "subject", "scope", "conversation", "metadata", "where")
-"""The options that take a value or a resolver."""
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """Where one run's memory is. A part that is None switches off the memory that needs it."""
+
+    project: str | None = None
+    subject: Subject | None = None
+    scope: str | None = None
+    conversation: str | None = None
+    metadata: Mapping[str, Any] | None = field(default_factory=dict)
+    where: Mapping[str, Any] | None = field(default_factory=dict)
+
+    @property
+    def has_person(self) -> bool:
+        return None not in (self.project, self.subject, self.metadata, self.where)
+
+    @property
+    def has_scope(self) -> bool:
+        return None not in (self.project, self.scope)
 
 
-@checked
-def check_value(
-    *,
-    project: Name = "",
-    subject: Owner = "",
-    scope: Name = "",
-    conversation: Name = "",
-    metadata: Metadata | None = None,
-    where: Metadata | None = None,
-) -> Any:
-    """Checks the one per-run value that is passed, and gives it back in its plain form."""
-    return project or subject or scope or conversation or metadata or where or {}
+_KINDS = {"subject": Owner, "metadata": Metadata, "where": Metadata}
+
+
+def check_value(name: str, value: object) -> Any:
+    """A part of a `Placement` in its plain form. Raises `InvalidArgumentError`."""
+    return check(name, _KINDS.get(name, Name), value)
 
 
 class Settings:
@@ -77,7 +95,13 @@ class Settings:
         capture: Flag = True,
         max_characters: Budget = 4_000,
         source_roles: Roles | None = None,
+        surfaces: Surfaces | None = None,
+        hops: Hops = 2,
+        themes: Flag = False,
+        as_of: Moment | None = None,
+        as_known_at: Moment | None = None,
         include_shared: Flag = True,
+        tools: Flag = False,
         min_similarity: Similarity | None = None,
         formatter: Callable[[Match], str] | None = None,
         source: Name = "bethink.agent",
@@ -86,23 +110,29 @@ class Settings:
         clock: Callable[[], datetime] | None = None,
         on_error: Callable[[str, Exception], object] | None = None,
     ) -> None:
-        given = dict(zip(PER_RUN, (project, subject, scope, conversation, metadata, where), strict=True))
+        given = dict(zip(Placement.__slots__, (project, subject, scope, conversation, metadata, where), strict=True))
         self.per_run: dict[str, Subject | Mapping[str, Any] | Resolver] = {
-            name: value if callable(value) else check_value(**{name: value})
+            name: value if callable(value) else check_value(name, value)
             for name, value in given.items()
             if value is not None
         }
         if subject is None and scope is None:
             raise InvalidArgumentError("subject and scope are both None, which leaves nothing to remember")
+        if subject is None and tools:
+            raise InvalidArgumentError("tools: remember and forget need a subject")
         if recall_timeout is not None and recall_timeout > timeout:
             raise InvalidArgumentError(f"recall_timeout: must not exceed timeout, the run's whole wait ({timeout:g} s)")
-        self.recall, self.observe, self.capture = recall, observe, capture
+        self.recall, self.observe, self.capture, self.tools = recall, observe, capture, tools
         self.reading: dict[str, Any] = {
             "max_characters": max_characters,
             "source_roles": source_roles,
+            "surfaces": surfaces,
+            "hops": hops,
+            "themes": themes,
+            "as_of": as_of,
+            "as_known_at": as_known_at,
             "include_shared": include_shared,
         }
-        self.max_characters = max_characters
         self.min_similarity = min_similarity
         self.formatter = formatter or str
         self.source = source

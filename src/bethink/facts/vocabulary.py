@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from bethink.errors import InvalidArgumentError
 
@@ -23,6 +23,7 @@ class Predicate:
         theme: The report that it belongs to.
         event: Whether it tells of something that happened, and so may be said in the past tense.
         standing: Whether a person's fact of this kind rides along with every recall.
+        asked_as: Other words that questions use for it, such as "job employer".
     """
 
     name: str
@@ -32,11 +33,12 @@ class Predicate:
     theme: str = "other"
     event: bool = False
     standing: bool = False
+    asked_as: str = ""
 
 
 Vocabulary = Mapping[str, Predicate]
 
-_BY_THEME = {
+_BY_THEME: dict[str, list[tuple[str, str, Cardinality, str]]] = {
     "identity": [
         ("has_name", "is called", "one", "the name that someone goes by"),
         ("has_age", "is aged", "one", "age in years"),
@@ -100,6 +102,7 @@ _BY_THEME = {
         ("occurred_on", "took place on", "one", "the time of a past event, which is the subject"),
     ],
     "other": [
+        ("noted", "asked to have remembered:", "many", "something to remember that nothing else here holds"),
         ("part_of", "is part of", "many", "a larger whole"),
         ("instance_of", "is a", "one", "the kind of thing that it is"),
         ("located_in", "is located in", "one", "where a thing is"),
@@ -112,12 +115,49 @@ _BY_THEME = {
 }
 _EVENTS = ("born_in", "created", "contributed_to", "participated_in", "occurred_on", "visited", "studied_at")
 _STANDING = ("has_name", "allergic_to", "has_diet")
+_ASKED_AS = {
+    "has_name": "name",
+    "has_age": "old",
+    "has_birthday": "born",
+    "born_in": "birthplace hometown",
+    "comes_from": "hometown origin grew",
+    "lives_in": "home city town country based address",
+    "speaks": "language",
+    "has_contact": "contact email phone number",
+    "has_role": "job profession occupation career",
+    "works_at": "job employer company",
+    "works_with": "colleague coworker",
+    "related_to": "relative",
+    "knows": "friend",
+    "has_pet": "animal name",
+    "has_marital_status": "married relationship",
+    "allergic_to": "allergy intolerance avoid",
+    "has_diet": "dietary eat food",
+    "has_condition": "health medical illness",
+    "takes_medication": "medication medicine",
+    "prefers": "favourite favorite love enjoy prefer",
+    "dislikes": "hate",
+    "practises": "hobby sport play",
+    "visited": "trip travel",
+    "learning": "study",
+    "studies_at": "school university college",
+    "studied_at": "school university college degree",
+    "owns": "buy",
+    "intends_to": "plan goal",
+}
 
 BUILT_IN: Vocabulary = {
-    name: Predicate(name, phrase, description, cardinality, theme, name in _EVENTS, name in _STANDING)  # type: ignore[arg-type]
+    name: Predicate(
+        name, phrase, description, cardinality, theme, name in _EVENTS, name in _STANDING, _ASKED_AS.get(name, "")
+    )
     for theme, rows in _BY_THEME.items()
     for name, phrase, cardinality, description in rows
 }
+
+
+def predicate_of(vocabulary: Vocabulary, name: str) -> Predicate:
+    """A stored fact stays readable when the store is opened without the predicate that made it."""
+    return vocabulary.get(name) or Predicate(name, name.replace("_", " "))
 
 
 def extended(own: Iterable[Predicate]) -> Vocabulary:
@@ -126,6 +166,8 @@ def extended(own: Iterable[Predicate]) -> Vocabulary:
     for predicate in own:
         if not re.fullmatch(r"[a-z][a-z_]{0,62}[a-z]", predicate.name):
             raise InvalidArgumentError("predicates: a name must be lower-case words joined by underscores")
+        if predicate.cardinality not in get_args(Cardinality):
+            raise InvalidArgumentError(f"predicates: cardinality must be one of {', '.join(get_args(Cardinality))}")
         if predicate.name in vocabulary:
             raise InvalidArgumentError(f"predicates: {predicate.name} is already in the vocabulary")
         vocabulary[predicate.name] = predicate

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,10 @@ class Hits:
     term: Ints
     document: Ints
     count: Ints
+
+    def before(self, document: int) -> "Hits":
+        kept = self.document < document
+        return Hits(self.term[kept], self.document[kept], self.count[kept])
 
 
 class Postings:
@@ -54,9 +59,9 @@ class Postings:
         return Hits(lows.searchsorted(pairs, "right") - 1, (pairs & _DOCUMENT).astype(np.intp), counts)
 
 
-def rarity(holders: NDArray[np.integer], documents: int) -> NDArray[np.float64]:
+def rarity(holders: NDArray[np.number[Any]], documents: int) -> NDArray[np.float64]:
     """BM25's inverse document frequency of terms that `holders` of the documents hold.
 
     A few imagined documents are added, since in a collection of one every word would seem common.
     """
-    return np.log1p((documents + 10 - holders + 0.5) / (holders + 0.5))
+    return np.asarray(np.log1p((documents + 10 - holders + 0.5) / (holders + 0.5)))

@@ -19,8 +19,8 @@ Terms = NDArray[np.uint32]
 TERM = np.dtype("<u4")
 
 # Scripts whose words are not set apart by spaces, or (Hangul) carry their particles with them.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_RUN = regex.compile(rf"[[{_UNSPACED}]&&\w]+", regex.V1)
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_RUN = regex.compile(rf"[[{UNSPACED}]&&\w]+", regex.V1)
 _GRAPHEME = regex.compile(r"\X")
 _IDEOGRAPH = regex.compile(r"\p{Han}")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:'[a-z]+)?|\p{Emoji_Presentation}")
@@ -74,6 +74,10 @@ def terms(text: str) -> Terms:
     """What a text is indexed under."""
     folded = fold(text)
     return hashed(stems(words(folded)) + codes(folded))
+
+
+def term_set(text: str) -> set[int]:
+    return set(terms(text).tolist())
 
 
 def _pairs(run: str) -> list[str]:

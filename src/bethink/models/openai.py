@@ -1,12 +1,44 @@
 """Models behind an OpenAI-compatible endpoint."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
-from bethink.errors import MissingExtraError, ModelUnavailableError
+from pydantic import Field
+
+from bethink.arguments import Name, checked
+from bethink.errors import BadReplyError, MissingExtraError, ModelUnavailableError
+
+_ONE_REQUEST_REFUSED = (400, 413, 422)
+_SETTINGS = ("response_format", "temperature", "max_tokens")
 
 
-class OpenAIEmbedder:
+class _Endpoint:
+    @checked
+    def __init__(
+        self,
+        model: Name,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: Annotated[float, Field(gt=0, le=3600)] = 60,
+    ) -> None:
+        try:
+            import openai
+        except ImportError:
+            raise MissingExtraError.of(type(self).__name__, "openai") from None
+        self.name, self.timeout = model, timeout
+        key = api_key or os.environ.get("OPENAI_API_KEY") or "none"
+        self._client = openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout, max_retries=0)
+        self._failure = openai.APIError
+        self._unsupported: frozenset[str] = frozenset()
+
+    def _unavailable(self, error: Exception) -> ModelUnavailableError:
+        cause = f"HTTP {status}" if (status := getattr(error, "status_code", None)) else type(error).__name__
+        return ModelUnavailableError(f"The endpoint of {self.name} failed ({cause}).")
+
+
+class OpenAIEmbedder(_Endpoint):
     """An embedder for `Memory(embedder=)`. It sends each passage and question to the endpoint.
 
     Args:
@@ -16,23 +48,37 @@ class OpenAIEmbedder:
         timeout: Seconds for one request.
     """
 
-    def __init__(
-        self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = 10
-    ) -> None:
-        try:
-            import openai
-        except ImportError:
-            raise MissingExtraError.of("OpenAIEmbedder", "openai") from None
-        self.name = model
-        key = api_key or os.environ.get("OPENAI_API_KEY") or "none"
-        self._client = openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout, max_retries=0)
-
     def __call__(self, texts: Sequence[str]) -> list[list[float]]:
-        import openai
-
         try:
             reply = self._client.embeddings.create(model=self.name, input=list(texts), encoding_format="float")
-        except openai.APIError as error:
-            cause = f"HTTP {error.status_code}" if isinstance(error, openai.APIStatusError) else type(error).__name__
-            raise ModelUnavailableError(f"The embedding endpoint failed for {self.name} ({cause}).") from None
+        except self._failure as error:
+            raise self._unavailable(error) from None
         return [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
+
+
+class OpenAIModel(_Endpoint):
+    """A chat model for `Memory(model=)`, with the arguments of `OpenAIEmbedder`. It is sent each turn."""
+
+    def __call__(self, instructions: str, data: str, schema: Mapping[str, Any]) -> str:
+        structured = {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
+        settings = dict(zip(_SETTINGS, (structured, 0, 2_000), strict=True))
+        messages: Any = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
+        unsupported = self._unsupported
+        while True:
+            request: dict[str, Any] = {name: value for name, value in settings.items() if name not in unsupported}
+            try:
+                reply = self._client.chat.completions.create(model=self.name, messages=messages, **request)
+            except self._failure as error:
+                if getattr(error, "status_code", None) not in _ONE_REQUEST_REFUSED:
+                    raise self._unavailable(error) from None
+                # Servers differ in what they accept. Drop the setting that this one names, or else the schema.
+                blamed = {name for name in request if name in str(error)} or {"response_format"} - unsupported
+                if not blamed:
+                    raise BadReplyError(f"The endpoint of {self.name} refused the request.") from None
+                unsupported |= blamed
+            else:
+                self._unsupported = unsupported
+                try:
+                    return str(reply.choices[0].message.content or "")
+                except (AttributeError, IndexError, TypeError):
+                    raise BadReplyError(f"The endpoint of {self.name} did not answer with a completion.") from None

@@ -23,8 +23,8 @@ from bethink.procedures.tables import procedures, runs
 from bethink.procedures.transcript import Reduced
 from bethink.storage.schema import now
 from bethink.turns import queue
+from bethink.turns.lane import Results
 from bethink.turns.queue import Job
-from bethink.turns.worker import Results
 
 FILE = "file_run"
 EMBED = "embed_request"

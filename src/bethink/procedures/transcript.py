@@ -3,26 +3,30 @@
 import json
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
 
+import regex
+
 from bethink import limits
 from bethink.arguments import clip
+from bethink.indexing.words import UNSPACED, term_set
 from bethink.procedures.graph import Step, is_identifier
 from bethink.turns.messages import Message, ToolCall
 from bethink.turns.redaction import Redact
 
 Skip = Literal["no_question", "no_tool_calls", "pending_tool_calls", "too_many_steps"]
 
-_LOOKUP = "find_procedure"
+_OUR_TOOLS = ("find_procedure", "remember", "forget")
 _FAILURE = re.compile(
     r"""\s*(?: \w*(?:error|exception)\s*: | traceback\ \(
              | \{\s*["']error["']\s*:\s*+(?!null|none|false|""|''|0|\[\]|\{\}) )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_TOKEN = re.compile(r"\w+")
+_TOKEN = regex.compile(rf"[\w--[{UNSPACED}]]+|\w", regex.V1)
+_SPECIFIC = re.compile(r"\d|^[A-Z]")
 _RESULT_READ = 20_000  # characters of each result that are searched for values
 _RESULTS_BACK = 20  # steps
 _ARGUMENTS_KEPT = 64
@@ -60,7 +64,7 @@ def reduce(messages: Sequence[Message], redact: Redact) -> Reduced | Skip:
     last_reply = max((place for place, message in enumerate(run) if message.role == "assistant"), default=-1)
     if any(call.result is None and call.batch == last_reply for call in calls):
         return "pending_tool_calls"
-    usable = [call for call in calls if call.tool != _LOOKUP and is_identifier(call.tool)]
+    usable = [call for call in calls if call.tool not in _OUR_TOOLS and is_identifier(call.tool)]
     groups = [list(group) for _, group in groupby(_successes(usable), lambda call: (call.tool, call.names))]
     if not groups:
         return "no_tool_calls"
@@ -128,10 +132,19 @@ def _steps(groups: Sequence[Sequence[_Call]], request: str) -> Iterator[Step]:
 
 
 def _masked(request: str, calls: Sequence[_Call]) -> str:
-    """Words go one by one, so a value is masked however the model respelled or extended it."""
+    """Words go one by one, so a value is masked however the model respelled or extended it.
+
+    A tool that takes free text, such as a search, is passed the request's very topic. Where masking would take
+    most of the request, it takes only numbers and names.
+    """
     used = {token for call in calls for leaf in _leaves(call.values) for token in _TOKEN.findall(leaf.casefold())}
-    masked = _TOKEN.sub(lambda token: "" if token[0].casefold() in used else token[0], request)
-    return " ".join(masked.replace("\0", " ").split())  # PostgreSQL's text holds no NUL
+
+    def without(wanted: Callable[[str], object]) -> str:
+        masked = _TOKEN.sub(lambda token: "" if token[0].casefold() in used and wanted(token[0]) else token[0], request)
+        return " ".join(masked.replace("\0", " ").split())  # PostgreSQL's text holds no NUL
+
+    fully, lightly = without(bool), without(_SPECIFIC.search)
+    return fully if 2 * len(term_set(fully)) > len(term_set(lightly)) else lightly
 
 
 def _leaves(value: Any) -> Iterator[str]:

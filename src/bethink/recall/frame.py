@@ -22,9 +22,10 @@ def frame(entries: Iterable[str]) -> str:
     return f"<memory {digest}>\n{body}\n</memory {digest}>"
 
 
-def entry(occurred_at: datetime, speaker: str, text: str) -> str:
+def entry(occurred_at: datetime, speaker: str, text: str, note: str | None = None) -> str:
     """One quotation. `text` has been through `disarm`."""
-    return f"[{occurred_at.date()} {_NOT_IN_NAME.sub(' ', speaker).strip()[:40]}] {text}"
+    label = _NOT_IN_NAME.sub(" ", speaker).strip()[:40] + (f", {note}" if note else "")
+    return f"[{occurred_at.date()} {label}] {text}"
 
 
 def disarm(text: str) -> str:

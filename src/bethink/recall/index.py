@@ -15,6 +15,7 @@ from bethink.indexing import words
 from bethink.indexing.cache import Index
 from bethink.indexing.postings import Postings
 from bethink.indexing.vectors import Vectors, with_room
+from bethink.storage.schema import microseconds
 from bethink.turns.messages import ROLES, Role
 
 # A sitting is a stretch of one conversation without a long pause. Its passages lend each other context.
@@ -35,6 +36,9 @@ class Field(IntEnum):
     DAY = 7
     TRAITS = 8
     LENGTH = 9  # in terms
+    SAID_AT = 10  # in microseconds, as is the next
+    RECORDED_AT = 11
+    FORGOTTEN = 12
 
 
 class Source(NamedTuple):
@@ -45,11 +49,13 @@ class Source(NamedTuple):
     id: str
     conversation: str | None
     occurred_at: datetime
+    recorded_at: datetime
     metadata: Mapping[str, Any]
 
 
 class Entry(NamedTuple):
     source: Source
+    number: int
     ordinal: int
     start: int
     role: Role
@@ -95,7 +101,7 @@ class SubjectIndex(Index):
         return 4_000 + self._objects_size + self._fields.nbytes + self.postings.size + self.vectors.size
 
     def extend(self, turns: Sequence[tuple[Source, list[dict[str, Any]], Sequence[Sequence[Any]]]]) -> None:
-        """Adds turns: each with its stored messages, and its passages as (ordinal, start, stop, traits, terms)."""
+        """Adds turns: each with its stored messages, and the rows of its passages."""
         first, rows, terms = len(self), [], []
         for source, messages, passages in turns:
             self.first_of_turn[source.turn] = len(self)
@@ -103,24 +109,44 @@ class SubjectIndex(Index):
             for tag in tags:
                 self._tagged[tag].append(source.turn)
             self._objects_size += 500 + 250 * len(tags)
+            times = microseconds(source.occurred_at), microseconds(source.recorded_at)
             day = source.occurred_at.toordinal()
             sittings: dict[bool, _Sitting] = {}
-            for ordinal, start, stop, traits, held in passages:
+            for number, (ordinal, start, stop, traits, held, forgotten) in enumerate(passages):
                 message = messages[ordinal]
                 role, name, content, here = message["role"], message.get("name"), message["content"], len(self)
                 spoken = role in ("user", "assistant")  # tool output must not come between a question and its answer
                 sitting = sittings.get(spoken) or sittings.setdefault(spoken, self._sitting(source, spoken))
                 place = here - sitting.last, here - sitting.first, sitting.turns == 1
                 who = ROLES.index(role), self._speaker(name)
-                rows.append((*place, *who, hash(content), source.turn, day, traits, len(held) // words.TERM.itemsize))
+                rows.append(
+                    (
+                        *place,
+                        *who,
+                        hash(content),
+                        source.turn,
+                        day,
+                        traits,
+                        len(held) // words.TERM.itemsize,
+                        *times,
+                        forgotten,
+                    )
+                )
                 terms.append(held)
                 sitting.last = here
-                self.entries.append(Entry(source, ordinal, start, role, name, content[start:stop]))
+                self.entries.append(Entry(source, number, ordinal, start, role, name, content[start:stop]))
                 self._objects_size += 200 + (stop - start) * (1 if content.isascii() else 2)
         if rows:
             self._fields = with_room(self._fields, len(self), axis=1)
             self._fields[:, first : len(self)] = np.array(rows, np.int64).T
             self.postings.add(first, terms)
+
+    def known_by(self, moment: datetime | None) -> int:
+        """How many passages had been stored by then."""
+        if moment is None:
+            return len(self)
+        with self.lock:
+            return int(self.fields[Field.RECORDED_AT].searchsorted(microseconds(moment), "right"))
 
     def matching(self, where: Mapping[str, Any]) -> NDArray[np.bool_]:
         """The passages whose turn has, under each key of `where`, that value or one of those values."""

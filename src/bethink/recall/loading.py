@@ -6,21 +6,20 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from bethink.indexing.cache import Cache
-from bethink.models.embedding import Space
+from bethink import telemetry
+from bethink.errors import ModelUnavailableError
+from bethink.facts.index import FactIndex, current_facts
+from bethink.models.embedding import Embedding, Space
 from bethink.recall.index import Source, SubjectIndex
 from bethink.recall.passages import passages
-from bethink.storage.database import Database
+from bethink.runtime import Runtime
 from bethink.storage.schema import AnyRow
-from bethink.subjects import EVERYONE, SHARED_COLUMN, Pool, to_column
-from bethink.turns.tables import subjects, turns
+from bethink.subjects import Pool
+from bethink.turns import log
+from bethink.turns.tables import turns
 
-_EVERYONE = (
-    select(subjects.c.subject, subjects.c.epoch, subjects.c.last_turn, subjects.c.revision)
-    .where(subjects.c.project == bindparam("project"))
-    .order_by(subjects.c.subject)
-)
-_TWO = _EVERYONE.where(subjects.c.subject.in_([bindparam("subject"), bindparam("also")]))
+_SHORT_HISTORY = 200
+_CATCH_UP = 16
 
 _TURNS = (
     select(*(turns.c[name] for name in Source._fields), turns.c.messages)
@@ -30,7 +29,7 @@ _TURNS = (
 )
 _OF_SUBJECT = passages.c.project == bindparam("project"), passages.c.subject == bindparam("subject")
 _PASSAGES = (
-    select(*passages.c["turn", "ordinal", "start", "stop", "traits", "terms"])
+    select(*passages.c["turn", "ordinal", "start", "stop", "traits", "terms", "forgotten"])
     .where(*_OF_SUBJECT, passages.c.turn > bindparam("after"), passages.c.turn <= bindparam("through"))
     .order_by(passages.c.turn, passages.c.number)
 )
@@ -43,26 +42,45 @@ _VECTORS = select(*passages.c["turn", "number", "vector"]).where(
 
 
 def current_indexes(
-    database: Database, cache: Cache, space: Space | None, project: str, subject: str | Pool, include_shared: bool
-) -> list[SubjectIndex]:
+    runtime: Runtime, space: Space | None, project: str, subject: str | Pool, include_shared: bool
+) -> list[tuple[SubjectIndex, FactIndex]]:
     """The indexes that a read covers, holding all that was committed before the call, in order of subject."""
-    with database.read() as connection:
-        if subject is EVERYONE:
-            states = connection.execute(_EVERYONE, {"project": project}).all()
-            states = [state for state in states if include_shared or state.subject != SHARED_COLUMN]
-        else:
-            own = to_column(subject)
-            pair = {"project": project, "subject": own, "also": SHARED_COLUMN if include_shared else own}
-            states = connection.execute(_TWO, pair).all()
-        indexes = [cache.get(SubjectIndex, (project, state.subject), state.epoch) for state in states]
-        for index, state in zip(indexes, states, strict=True):
+    found = []
+    with runtime.database.read() as connection:
+        for state in log.states(connection, project, subject, include_shared):
+            index = runtime.cache.get(SubjectIndex, (project, state.subject), state.epoch)
             if index.last_turn < state.last_turn or (space and index.revision < state.revision):
                 with index.lock:
                     _read_turns(connection, index, project, state)
                     if space:
                         _read_vectors(connection, index, project, state, space)
-                    cache.weigh(index, (project, state.subject), index.size)
-    return indexes
+                    runtime.cache.weigh(index, (project, state.subject), index.size)
+            found.append((index, current_facts(connection, runtime.cache, runtime.vocabulary, project, state)))
+    return found
+
+
+def catch_up(embedding: Embedding, indexes: Sequence[SubjectIndex]) -> bool:
+    """Gives whether every passage has a vector.
+
+    A read does not wait for the worker. But it embeds the newest few passages itself where the gap would show:
+    in a short history, and in the first read after opening, when the last process may have left work undone.
+    """
+    allowance, complete = _CATCH_UP, True
+    for index in indexes:
+        waiting = index.vectors.missing(len(index)).tolist()
+        if waiting and allowance and (index.cold or len(index) <= _SHORT_HISTORY):
+            waiting, newest = waiting[:-allowance], waiting[-allowance:]
+            allowance -= len(newest)
+            try:
+                vectors = embedding.texts([index.entries[place].text for place in newest])
+            except ModelUnavailableError as error:
+                telemetry.report("embedder", error)
+                return False
+            with index.lock:
+                index.vectors.put(newest, vectors)
+        index.cold = False
+        complete &= not waiting
+    return complete
 
 
 def _read_turns(connection: Connection, index: SubjectIndex, project: str, state: AnyRow) -> None:

@@ -1,48 +1,100 @@
 """Filling a budget of characters, and writing what the model reads."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
+from bethink.arguments import clip
+from bethink.facts.results import Fact, Report
 from bethink.recall import frame
 from bethink.recall.results import LeftOut, Passage
 from bethink.subjects import SHARED
 
-_GIVE_UP = 8  # passages that did not fit; what would still fit after them is a scrap
+Item = Report | Fact | Passage
+
+_GIVE_UP = 8  # items that did not fit; what would still fit after them is a scrap
+_ECHOES, _ECHOED = 3, 20  # tellings of each, of how many facts
+_QUOTED = 120  # characters
 
 
-def pack(ranked: Iterable[Passage], budget: int) -> tuple[list[Passage], list[tuple[LeftOut, Passage]]]:
-    """The passages that fit, best first, and those passed over. Of words said twice, the later telling is kept."""
-    kept: dict[tuple[object, ...], Passage] = {}
-    passed: list[tuple[LeftOut, Passage]] = []
-    room, misses = budget - frame.OVERHEAD, 0
-    for passage in ranked:
-        saying = (passage.subject, passage.name, " ".join(passage.text.casefold().split()))
-        twin = kept.get(saying)
-        cost = len(_line(passage)) + 1 - (len(_line(twin)) + 1 if twin else 0)
-        if twin and (cost > room or _preference(passage) < _preference(twin)):
-            passed.append(("repeat", passage))
-        elif cost <= room:
-            passed += [("repeat", twin)] if twin else []
-            kept[saying] = passage
-            room -= cost
-        else:
-            passed.append(("budget", passage))
-            if (misses := misses + 1) == _GIVE_UP:
-                break
-    return sorted(kept.values(), key=lambda passage: -passage.score), passed
+class Packer:
+    """Takes items in order of merit, in rounds that may each have a share of the budget."""
+
+    def __init__(self, budget: int) -> None:
+        self.passed: list[tuple[LeftOut, Item]] = []
+        self._budget = budget
+        self._room = budget - frame.OVERHEAD
+        self._kept: dict[object, Item] = {}
+
+    @property
+    def items(self) -> list[Item]:
+        return list(self._kept.values())
+
+    def fill(self, items: Iterable[Item], share: float = 1) -> None:
+        allowance, misses = min(self._room, int(self._budget * share)), 0
+        for item in items:
+            saying = _saying(item)
+            twin = self._kept.get(saying)
+            if twin and not isinstance(item, Passage):
+                continue
+            cost = len(_line(item)) + 1 - (len(_line(twin)) + 1 if twin else 0)
+            if twin and (cost > allowance or _preference(item) < _preference(twin)):
+                self.passed.append(("repeat", item))
+            elif cost <= allowance:
+                self.passed += [("repeat", twin)] if twin else []
+                self._kept[saying] = item
+                allowance -= cost
+                self._room -= cost
+            else:
+                self.passed.append(("budget", item))
+                if (misses := misses + 1) == _GIVE_UP:
+                    break
 
 
-def render(passages: Iterable[Passage]) -> str:
-    """The framed text, oldest first. Empty for no passages."""
-    ordered = sorted(
-        passages, key=lambda passage: (passage.occurred_at, passage.offset, passage.ordinal, passage.start)
-    )
+def without_echoes(passages: Iterable[Passage], facts: Sequence[Fact]) -> Iterator[Passage]:
+    """An assistant that is told a fact says it back, again and again. Keeps the best few such tellings of each."""
+    told: Counter[str] = Counter()
+    things = {fact.object.casefold() for fact in facts[:_ECHOED]}
+    for passage in passages:
+        echoed = [thing for thing in things if thing in passage.text.casefold()] if passage.role == "assistant" else []
+        if not echoed or any(told[thing] < _ECHOES for thing in echoed):
+            told.update(echoed)
+            yield passage
+
+
+def render(items: Iterable[Item]) -> str:
+    """The framed text: reports, facts, and then passages, oldest first. Empty for no items."""
+    ordered = sorted(items, key=_position)
     return frame.frame(map(_line, ordered)) if ordered else ""
 
 
-def _preference(passage: Passage) -> tuple[object, ...]:
-    return passage.role == "user", passage.occurred_at, passage.offset  # a person's own words beat their echo
+def _saying(item: Item) -> object:
+    """Equal for items that tell the model the same."""
+    if isinstance(item, Passage):
+        return item.subject, item.name, " ".join(item.text.casefold().split())
+    return item.id if isinstance(item, Fact) else item.summary
 
 
-def _line(passage: Passage) -> str:
-    speaker = passage.name if passage.name and passage.role == "user" else passage.role
-    return frame.entry(passage.occurred_at, f"shared {speaker}" if passage.subject is SHARED else speaker, passage.text)
+def _preference(item: Item) -> tuple[object, ...]:
+    """Of words said twice, a person's own beat their echo, and the later telling beats the earlier."""
+    return (item.role == "user", item.occurred_at, item.offset) if isinstance(item, Passage) else ()
+
+
+def _position(item: Item) -> tuple[object, ...]:
+    if isinstance(item, Passage):
+        return 2, item.occurred_at, item.offset, item.ordinal, item.start
+    return (1, item.valid_from) if isinstance(item, Fact) else (0, item.theme)
+
+
+def _line(item: Item) -> str:
+    if isinstance(item, Passage):
+        speaker = item.name if item.name and item.role == "user" else item.role
+        label = f"shared {speaker}" if item.subject is SHARED else speaker
+        return frame.entry(item.occurred_at, label, item.text, item.outdated)
+    if isinstance(item, Report):
+        newest = max(fact.valid_from for fact in item.facts)
+        return frame.entry(newest, f"summary of {item.theme}", frame.disarm(item.summary))
+    label = ("shared " if item.owner is SHARED else "") + ("fact" if item.role == "user" else f"fact from {item.role}")
+    quoted = item.quote and not item.standing and item.quote != item.statement
+    text = f'{item.statement} "{clip(item.quote, _QUOTED)}"' if quoted else item.statement
+    until = f"until {item.valid_until.date()}" if item.valid_until else None
+    return frame.entry(item.valid_from, label, frame.disarm(" ".join(text.split())), until)

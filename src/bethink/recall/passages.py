@@ -1,10 +1,12 @@
 """Passages as they are stored: spans of a turn's messages, with their terms and, later, their vectors."""
 
+import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Connection,
     Index,
@@ -13,6 +15,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     bindparam,
+    false,
     insert,
     literal,
     select,
@@ -20,18 +23,17 @@ from sqlalchemy import (
 )
 
 from bethink.indexing import words
+from bethink.indexing.splitting import split
 from bethink.models.embedding import Embedding
-from bethink.recall.splitting import split
 from bethink.recall.traits import traits
 from bethink.storage.database import Database
 from bethink.storage.schema import Id, Time, metadata, now
 from bethink.subjects import to_column
-from bethink.turns import queue
+from bethink.turns.lane import Results
 from bethink.turns.log import Turn
 from bethink.turns.messages import Message
 from bethink.turns.queue import Job
 from bethink.turns.tables import jobs, subjects, turns
-from bethink.turns.worker import Results
 
 passages = Table(
     "bethink_passages",
@@ -45,6 +47,7 @@ passages = Table(
     Column("stop", Integer, nullable=False),
     Column("traits", SmallInteger, nullable=False),
     Column("terms", LargeBinary, nullable=False),
+    Column("forgotten", Boolean, nullable=False, server_default=false()),
     Column("embedder", Integer),
     Column("revision", BigInteger),  # the subject's, when the vector was written
     Column("vector", LargeBinary),
@@ -65,6 +68,9 @@ _SPANS = (
     select(passages.c.number, passages.c.ordinal, passages.c.start, passages.c.stop)
     .where(*_OF_TURN, passages.c.number.between(bindparam("first"), bindparam("last")))
     .order_by(passages.c.number)
+)
+_HIDDEN = select(passages.c.turn, passages.c.number).where(
+    *_OF_TURN[:2], passages.c.turn.in_(bindparam("turns", expanding=True)), passages.c.forgotten
 )
 _MESSAGES = select(turns.c.messages).where(
     turns.c.project == bindparam("of_project"),
@@ -99,8 +105,8 @@ def analyse(messages: Sequence[Message]) -> list[Analysed]:
     return found
 
 
-def add(connection: Connection, project: str, new: Iterable[tuple[Turn, Sequence[Analysed]]]) -> None:
-    """Stores the passages of new turns, and queues their embedding."""
+def add(connection: Connection, project: str, new: Iterable[tuple[Turn, Sequence[Analysed]]]) -> list[Job]:
+    """Stores the passages of new turns, and gives the jobs that will embed them."""
     rows: list[dict[str, Any]] = []
     work: list[Job] = []
     for turn, analysed in new:
@@ -110,7 +116,23 @@ def add(connection: Connection, project: str, new: Iterable[tuple[Turn, Sequence
         work += [Job(EMBED, project, subject, turn.offset, part) for part in range(-(-len(analysed) // _PER_JOB))]
     if rows:
         connection.execute(_INSERT, rows)
-        queue.add(connection, work)
+    return work
+
+
+def hide(connection: Connection, project: str, subject: str, places: Iterable[tuple[int, int]]) -> int:
+    """Marks passages, each a turn and a number, as forgotten. Gives how many were not before."""
+    owner = {"project": project, "subject": subject}
+    marking = update(passages).filter_by(**owner, forgotten=False).values(forgotten=True)
+    count = sum(connection.execute(marking.filter_by(turn=turn, number=number)).rowcount for turn, number in places)
+    if count:
+        connection.execute(update(subjects).filter_by(**owner).values(epoch=secrets.token_hex(8)))
+    return count
+
+
+def hidden(connection: Connection, project: str, subject: str, numbers: Sequence[int]) -> set[tuple[int, int]]:
+    """The forgotten passages of these turns."""
+    rows = connection.execute(_HIDDEN, {"of_project": project, "of_subject": subject, "turns": numbers})
+    return {(turn, number) for turn, number in rows}
 
 
 def embed(database: Database, embedding: Embedding, claimed: Sequence[Job]) -> Results:

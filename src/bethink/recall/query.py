@@ -12,7 +12,7 @@ from bethink.arguments import clip
 from bethink.indexing import words
 from bethink.indexing.english import STOP_WORDS
 from bethink.indexing.words import Terms
-from bethink.recall.periods import Period, periods
+from bethink.periods import Period, periods
 from bethink.recall.traits import Trait
 from bethink.turns.messages import Message
 
@@ -31,9 +31,18 @@ _ANYONE = re.compile(
 )
 _SELF = re.compile(r"\b(?:i|my|me|mine|myself|we|our|us)\b")
 _ADVICE = re.compile(r"\b(?:suggest|recommend)")
+_OVERVIEW = re.compile(
+    r"\b(?:know|remember|recall|learn\w*|tell me|have|everything|facts?)\b[\w ]{0,20} (?:about|of|on) (?:me|myself|us)"
+    r"(?: so far)?\W*$|\b(?:who am i|describe me|what do you remember|my profile)\W*$"
+)
 _PERSON_MEANT = frozenset(("he", "she", "him", "her", "his", "hers", "they", "them", "their"))
 _THING_MEANT = frozenset(("it", "its", "that", "this", "those", "these", "there", "one", "and"))
 
+_PLEASANTRIES = """
+    hi hello hey thanks thank cheers ok okay yes yeah yep nope sure fine good great cool nice perfect awesome right
+    bye goodbye morning evening lol haha wow sorry lot got sounds well hmm
+"""
+_SMALL_TALK = frozenset(words.stems(_PLEASANTRIES.split()))
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 _ASIDE = 0.2  # the emphasis of a term in the body of a long message, or in the messages before a follow-up
@@ -55,8 +64,12 @@ class Query:
     """The kinds of answer that it asks for."""
     asks_assistant: bool
     """Whether it refers to something that the assistant said."""
+    topicless: bool
+    """Whether it names nothing itself, like "Thanks!" or "Why is that?", so that its meaning is no guide."""
+    about_everything: bool
+    """Whether it asks what is known of the person, and not about one thing."""
     personal: bool
-    """Whether its answer depends on who is asking, or on what went before."""
+    """Whether its answer depends on who is asking."""
 
 
 def read_question(
@@ -71,6 +84,7 @@ def read_question(
     stems = words.stems(word for word, name in zip(spoken, bare, strict=True) if name not in names) or words.stems(
         spoken
     )
+    stems = [] if _SMALL_TALK.issuperset(stems) else stems
     codes = words.codes(folded)
     before = _last_exchange(recent) if _is_follow_up(set(bare), len(stems)) else ""
 
@@ -90,7 +104,9 @@ def read_question(
         periods=periods(folded, asked_at.date()),
         wants=[trait for trait, cue in _WANTS.items() if cue.search(folded)],
         asks_assistant=asks_assistant,
-        personal=bool(speakers or before or asks_assistant or about_self or foreign),
+        topicless=not (stems or codes or about_self),
+        about_everything=bool(_OVERVIEW.search(folded)),
+        personal=bool(speakers or asks_assistant or about_self or foreign or _OVERVIEW.search(folded)),
     )
 
 

@@ -18,7 +18,9 @@ from bethink.indexing.vectors import Floats
 from bethink.models.embedding import Space
 from bethink.recall.index import Entry, Field, SubjectIndex
 from bethink.recall.query import Query, read_question
+from bethink.recall.results import SURFACES, Surface
 from bethink.recall.signals import Measures, measure
+from bethink.storage.schema import microseconds
 from bethink.subjects import SHARED_COLUMN, Pool
 from bethink.turns.messages import ROLES, Message, Role
 
@@ -40,6 +42,11 @@ class Ask:
     where: Mapping[str, Any] | None = None
     source_roles: Sequence[Role] | None = None
     include_shared: bool = True
+    as_of: datetime | None = None
+    as_known_at: datetime | None = None
+    surfaces: Sequence[Surface] = SURFACES
+    hops: int = 2
+    themes: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +58,10 @@ class Ranking:
     query: Query
     measures: Measures
     scores: Floats
+    in_view: NDArray[np.bool_]
+    """The passages that match `where`, and that the model does not see already."""
     eligible: NDArray[np.bool_]
+    """Those of them that may be shown."""
 
     def best(self, limit: int, among: NDArray[np.bool_] | bool = True) -> list[int]:
         """Eligible passages, best first. Of equals the newer leads."""
@@ -74,32 +84,40 @@ class Ranking:
 
 def rank(ask: Ask, indexes: Sequence[SubjectIndex], space: Space | None, vector: bytes | None) -> Ranking:
     """`indexes` are not empty, and are in order of subject so that two reads cannot lock each other out."""
+    counts = [index.known_by(ask.as_known_at) for index in indexes]  # what came later has no part even in the scores
+    starts, sized = [0, *accumulate(counts)], list(zip(indexes, counts, strict=True))
     with ExitStack() as locks:
         for index in indexes:
             locks.enter_context(index.lock)
         query = read_question(ask.question, ask.recent, ask.asked_at, [index.speakers for index in indexes])
-        starts = [0, *accumulate(map(len, indexes))]
-        fields = _joined([index.fields for index in indexes])
-        hits = _joined_hits([index.postings.find(query.terms) for index in indexes], starts)
-        cosines = _joined([index.vectors.cosines(vector, len(index)) for index in indexes])
-        eligible = _joined([_allowed(index, ask) for index in indexes])
+        fields = _joined([index.fields[:, :count] for index, count in sized])
+        hits = _joined_hits([index.postings.find(query.terms).before(count) for index, count in sized], starts)
+        cosines = _joined([index.vectors.cosines(vector, count) for index, count in sized])
+        in_view = _joined([_in_view(index, ask)[:count] for index, count in sized])
+        eligible = in_view & _joined([_allowed(index, ask)[:count] for index, count in sized])
     measures = measure(query, fields, hits, space.similarity(cosines) if space else cosines)
     scores = np.zeros(starts[-1])
     for name, values in measures.signals.items():
         scores += WEIGHTS[name] * values
     eligible &= ~np.isnan(cosines) | (measures.signals["words_nearby"] > 0)
-    return Ranking(indexes, starts, query, measures, scores, eligible)
+    return Ranking(indexes, starts, query, measures, scores, in_view, eligible)
 
 
 def _allowed(index: SubjectIndex, ask: Ask) -> NDArray[np.bool_]:
     shared = index.entries[0].source.subject == SHARED_COLUMN
     roles = ask.source_roles or (ROLES if shared else ("user", "assistant"))
     allowed: NDArray[np.bool_] = np.array([role in roles for role in ROLES])[index.fields[Field.ROLE]]
-    if ask.where:
-        allowed &= index.matching(ask.where)
-    if ask.recent:
-        allowed &= ~np.isin(index.fields[Field.MESSAGE], [hash(message.content) for message in ask.recent])
+    if ask.as_of:
+        allowed &= index.fields[Field.SAID_AT] <= microseconds(ask.as_of)
+    allowed &= index.fields[Field.FORGOTTEN] == 0
     return allowed
+
+
+def _in_view(index: SubjectIndex, ask: Ask) -> NDArray[np.bool_]:
+    in_view = index.matching(ask.where or {})
+    if ask.recent:
+        in_view &= ~np.isin(index.fields[Field.MESSAGE], [hash(message.content) for message in ask.recent])
+    return in_view
 
 
 def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:

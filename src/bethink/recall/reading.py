@@ -1,97 +1,148 @@
 """`search` and `recall`, from the question to the result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
+from dataclasses import dataclass
 
-from bethink import telemetry
-from bethink.errors import ModelUnavailableError
-from bethink.models.embedding import Embedding
-from bethink.recall import frame, relevance
-from bethink.recall.index import SubjectIndex
-from bethink.recall.loading import current_indexes
-from bethink.recall.packing import pack, render
+from bethink.facts import reports
+from bethink.facts.results import Fact, Report
+from bethink.facts.vocabulary import Vocabulary, predicate_of
+from bethink.indexing import words
+from bethink.recall import facts, frame, relevance
+from bethink.recall.facts import Source
+from bethink.recall.loading import catch_up, current_indexes
+from bethink.recall.packing import Packer, render, without_echoes
 from bethink.recall.ranking import Ask, Ranking, rank
 from bethink.recall.results import Degradation, Explanation, Passage, Recall
 from bethink.runtime import Runtime
-from bethink.subjects import from_column
+from bethink.subjects import from_column, to_column
 
-_SHORT_HISTORY = 200
-_CATCH_UP = 16
 _EXPLAINED = 10
+# Shares of the budget. Facts also get whatever the passages leave.
+_STANDING, _FACTS, _OVERVIEW, _REPORTS = 0.1, 0.12, 0.7, 0.4
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    ranking: Ranking
+    sources: Mapping[str, Source]
+    """By subject."""
+    explain: bool
+
+    def passage(self, place: int, framed: bool = False) -> Passage:
+        source, number, ordinal, start, role, name, text = self.ranking.entry(place)
+        return Passage(
+            text=frame.disarm(text) if framed else text,
+            role=role,
+            name=name,
+            occurred_at=source.occurred_at,
+            score=float(self.ranking.scores[place]),
+            outdated=self.sources[source.subject].outdated(source.turn, number),
+            subject=from_column(source.subject),
+            turn_id=source.id,
+            ordinal=ordinal,
+            start=start,
+            offset=source.turn,
+            conversation=source.conversation,
+            metadata={
+                key: deepcopy(value) if isinstance(value, dict | list) else value
+                for key, value in source.metadata.items()
+            },
+            signals=self.ranking.reasons(place) if self.explain else None,
+        )
 
 
 def search(runtime: Runtime, project: str, ask: Ask, limit: int, explain: bool) -> list[Passage]:
-    ranking, _ = ranked(runtime, project, ask)
-    return [_passage(ranking, place, explain) for place in ranking.best(limit)] if ranking else []
+    with read(runtime, project, ask, explain) as (reading, _):
+        return [reading.passage(place) for place in reading.ranking.best(limit)] if reading else []
 
 
 def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool) -> Recall:
-    ranking, degraded = ranked(runtime, project, ask)
-    if ranking is None:
-        return Recall(degraded=degraded)
-    places = relevance.relevant(ranking, limit=500 + budget // 20)
-    passages, passed = pack((_passage(ranking, place, explain, framed=True) for place in places), budget)
-    explanation = None
-    if explain:
-        far = [_passage(ranking, place, explain) for place in ranking.best(_EXPLAINED) if place not in places]
-        left_out = passed[:_EXPLAINED] + [("irrelevant", passage) for passage in far]
-        explanation = Explanation(float(relevance.closeness(ranking).max()), relevance.needed(ranking), tuple(left_out))
-    return Recall(render(passages), tuple(passages), degraded, explanation)
+    written: dict[str, str] = {}
+    with_reports = "reports" in ask.surfaces and (ask.themes or "facts" not in ask.surfaces)
+    if with_reports and isinstance(ask.subject, str):
+        with runtime.database.read() as connection:
+            written = reports.stored(connection, project, ask.subject)
+    with read(runtime, project, ask, explain) as (reading, degraded):
+        if reading is None:
+            return Recall(degraded=degraded)
+        ranking, sources, packer = reading.ranking, list(reading.sources.values()), Packer(budget)
+        found = facts.relevant(sources, ask, ranking) if with_reports or "facts" in ask.surfaces else []
+        shown = found if "facts" in ask.surfaces else []
+        places = relevance.relevant(ranking, limit=500 + budget // 20) if "passages" in ask.surfaces else []
+        if "facts" in ask.surfaces:
+            packer.fill(facts.standing(sources, ask), _STANDING)
+        if with_reports:
+            packer.fill(
+                _reports(sources, found, ranking, runtime.vocabulary, written), _REPORTS if shown or places else 1
+            )
+        packer.fill(shown, _OVERVIEW if ranking.query.about_everything else _FACTS)
+        packer.passed.clear()
+        passages = (reading.passage(place, framed=True) for place in places)
+        packer.fill(passages if ranking.query.asks_assistant else without_echoes(passages, found))
+        packer.fill(shown)
+        items = packer.items
+        return Recall(
+            text=render(items),
+            facts=tuple(item for item in items if isinstance(item, Fact)),
+            passages=tuple(sorted((item for item in items if isinstance(item, Passage)), key=lambda item: -item.score)),
+            reports=tuple(item for item in items if isinstance(item, Report)),
+            degraded=degraded,
+            explanation=_explanation(reading, places, packer) if explain else None,
+        )
 
 
-def ranked(runtime: Runtime, project: str, ask: Ask) -> tuple[Ranking | None, tuple[Degradation, ...]]:
-    """The ranking, or None where nothing is held, and what it had to do without."""
+@contextmanager
+def read(
+    runtime: Runtime, project: str, ask: Ask, explain: bool = False
+) -> Iterator[tuple[Reading | None, tuple[Degradation, ...]]]:
+    """The ranking, or None where nothing is held, and what it had to do without. The facts stand still meanwhile."""
     space, vector = runtime.embedding.question(ask.question)
-    found = current_indexes(runtime.database, runtime.cache, space, project, ask.subject, ask.include_shared)
-    indexes = [index for index in found if len(index)]
+    found = current_indexes(runtime, space, project, ask.subject, ask.include_shared)
+    held = [(passages, claims) for passages, claims in found if passages.known_by(ask.as_known_at)]
+    indexes = [passages for passages, _ in held]
     degraded: tuple[Degradation, ...] = ()
     if vector is None:
         degraded = ("embedder",)
-    elif not _caught_up(runtime.embedding, indexes):
+    elif not catch_up(runtime.embedding, indexes):
         degraded = ("backlog",)
-    return rank(ask, indexes, space, vector) if indexes else None, degraded
+    if not held:
+        yield None, degraded
+        return
+    ranking = rank(ask, indexes, space, vector)
+    with ExitStack() as locks:
+        sources = {}
+        for which, (_, claims) in enumerate(held):
+            locks.enter_context(claims.lock)
+            sources[claims.subject] = Source.of(claims, ask, ranking, which)
+        yield Reading(ranking, sources, explain), degraded
 
 
-def _caught_up(embedding: Embedding, indexes: Sequence[SubjectIndex]) -> bool:
-    """Whether every passage has a vector.
-
-    A read does not wait for the worker. But it embeds the newest few passages itself where the gap would show:
-    in a short history, and in the first read after opening, when the last process may have left work undone.
-    """
-    allowance, complete = _CATCH_UP, True
-    for index in indexes:
-        waiting = index.vectors.missing(len(index)).tolist()
-        if waiting and allowance and (index.cold or len(index) <= _SHORT_HISTORY):
-            waiting, newest = waiting[:-allowance], waiting[-allowance:]
-            allowance -= len(newest)
-            try:
-                vectors = embedding.texts([index.entries[place].text for place in newest])
-            except ModelUnavailableError as error:
-                telemetry.report("embedder", error)
-                return False
-            with index.lock:
-                index.vectors.put(newest, vectors)
-        index.cold = False
-        complete &= not waiting
-    return complete
+def _reports(
+    sources: Sequence[Source],
+    found: Sequence[Fact],
+    ranking: Ranking,
+    vocabulary: Vocabulary,
+    written: Mapping[str, str],
+) -> list[Report]:
+    """Those on a theme that the question names, and then those on the themes of the relevant facts."""
+    asked = set(ranking.query.terms.tolist())
+    themes = {predicate.theme for predicate in vocabulary.values()}
+    wanted = [
+        (source.index.subject, theme) for source in sources for theme in sorted(themes) if asked & words.term_set(theme)
+    ]
+    wanted += [(to_column(fact.owner), predicate_of(vocabulary, fact.predicate).theme) for fact in found]
+    held = {
+        (source.index.subject, report.theme): report
+        for source in sources
+        for report in reports.by_theme(source.everything(), vocabulary, written)
+    }
+    return [held[place] for place in dict.fromkeys(wanted) if place in held]
 
 
-def _passage(ranking: Ranking, place: int, explain: bool, framed: bool = False) -> Passage:
-    source, ordinal, start, role, name, text = ranking.entry(place)
-    return Passage(
-        text=frame.disarm(text) if framed else text,
-        role=role,
-        name=name,
-        occurred_at=source.occurred_at,
-        score=float(ranking.scores[place]),
-        subject=from_column(source.subject),
-        turn_id=source.id,
-        ordinal=ordinal,
-        start=start,
-        offset=source.turn,
-        conversation=source.conversation,
-        metadata={
-            key: deepcopy(value) if isinstance(value, dict | list) else value for key, value in source.metadata.items()
-        },
-        signals=ranking.reasons(place) if explain else None,
-    )
+def _explanation(reading: Reading, places: Sequence[int], packer: Packer) -> Explanation:
+    ranking = reading.ranking
+    far = [reading.passage(place) for place in ranking.best(_EXPLAINED) if place not in places]
+    left_out = packer.passed[:_EXPLAINED] + [("irrelevant", passage) for passage in far]
+    return Explanation(float(relevance.closeness(ranking).max()), relevance.needed(ranking), tuple(left_out))

@@ -7,14 +7,17 @@ import numpy as np
 from bethink.indexing.vectors import Floats
 from bethink.recall.ranking import Ranking
 
-_NEARLY = 0.6  # as a share of the nearest passage's closeness
+_SAME_QUESTION = 0.9
 
 
 def closeness(ranking: Ranking) -> Floats:
-    """How near each eligible passage is to the question, in meaning and in words."""
-    measures = ranking.measures
-    near = measures.signals["meaning"] + 0.3 * measures.coverage + measures.signals.get("exact_code", 0)
-    return np.where(ranking.eligible, near, 0)
+    """How near each eligible passage is to the question, in meaning and in words. 0 for one that only asks it."""
+    measures, signals = ranking.measures, ranking.measures.signals
+    if ranking.query.topicless:
+        return np.where(ranking.eligible, measures.coverage, 0)
+    near = signals["meaning"] + 0.3 * measures.coverage + signals.get("exact_code", 0)
+    asked_before = signals["ends_asking"] & (signals["meaning"] > _SAME_QUESTION)
+    return np.where(ranking.eligible & ~asked_before, near, 0)
 
 
 def needed(ranking: Ranking) -> float:
@@ -29,11 +32,10 @@ def needed(ranking: Ranking) -> float:
 def relevant(ranking: Ranking, limit: int) -> list[int]:
     """The passages worth showing, best first."""
     near = closeness(ranking)
-    nearest = near.max()
-    if nearest < needed(ranking):
+    passes = near >= needed(ranking)
+    if not passes.any():
         return []
-    best = ranking.scores.max(where=ranking.eligible, initial=-np.inf)
     # A passage that is far off itself is shown for its context if it scores near the best. In a long history
     # the best is less sure, so the margin is wider.
-    margin = max(0, math.log(len(near)) - 2)
-    return ranking.best(limit, (near >= _NEARLY * nearest) | (ranking.scores >= best - margin))
+    best, margin = ranking.scores[passes].max(), max(0, math.log(len(near)) - 2)
+    return ranking.best(limit, passes | ((near != 0) & (ranking.scores >= best - margin)))

@@ -1,14 +1,21 @@
 """What reads return."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
+from pydantic import Field
+
+from bethink.facts.results import Fact, Report
 from bethink.subjects import Subject
 from bethink.turns.messages import Role
 
 Degradation = Literal["embedder", "backlog"]
+Outdated = Literal["outdated", "corrected", "retracted"]
+Surface = Literal["facts", "reports", "passages"]
+SURFACES: tuple[Surface, ...] = get_args(Surface)
+Surfaces = Annotated[Sequence[Surface], Field(min_length=1)]
 LeftOut = Literal["irrelevant", "repeat", "budget"]
 
 
@@ -22,6 +29,8 @@ class Passage:
     occurred_at: datetime
     score: float
     """Higher is better. Scores compare within one answer only."""
+    outdated: Outdated | None
+    """Set if a fact that it states no longer holds."""
     subject: Subject
     turn_id: str
     ordinal: int
@@ -47,8 +56,8 @@ class Explanation:
     """How near the nearest passage is to the question."""
     needed: float
     """Below this, nothing is relevant."""
-    left_out: tuple[tuple[LeftOut, Passage], ...]
-    """The best passages that are not in the text, each with the reason."""
+    left_out: tuple[tuple[LeftOut, Passage | Fact | Report], ...]
+    """The best of what is not in the text, each with the reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +66,11 @@ class Recall:
 
     text: str = ""
     """What the model reads."""
+    facts: tuple[Fact, ...] = ()
+    """Those in `text`: the standing ones, and then the best first."""
     passages: tuple[Passage, ...] = ()
     """Those in `text`, best first."""
+    reports: tuple[Report, ...] = ()
     degraded: tuple[Degradation, ...] = ()
     """Why some passages could be matched by their words alone: the embedder is down, or has yet to reach them."""
     explanation: Explanation | None = None

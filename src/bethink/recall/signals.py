@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bethink.indexing.postings import Hits, rarity
+from bethink.periods import Period
 from bethink.recall.index import Field
-from bethink.recall.periods import Period
 from bethink.recall.query import Query
 from bethink.recall.traits import Trait
 from bethink.turns.messages import ROLES
@@ -132,6 +132,6 @@ def _has(fields: Array, trait: Trait) -> Array:
 def _closeness(days: Array, periods: Sequence[Period]) -> Array:
     """1 within a period. It fades quickly before one and slowly after, since people tell of things afterwards."""
     distance = np.full(len(days), np.inf)
-    for first, last in set(periods):
+    for first, last, _ in set(periods):
         distance = np.minimum(distance, np.maximum((first.toordinal() - days) / 2, (days - last.toordinal()) / 10))
     return np.asarray(np.exp(-distance.clip(0)))

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count, groupby
@@ -13,9 +13,9 @@ from sqlalchemy import Connection, bindparam, insert, select, text
 
 from bethink.errors import IdempotencyError
 from bethink.storage.schema import AnyRow, Time, now
-from bethink.subjects import Subject, from_column, to_column
+from bethink.subjects import EVERYONE, SHARED_COLUMN, Pool, Subject, from_column, to_column
 from bethink.turns.messages import Message, read_message
-from bethink.turns.tables import turns
+from bethink.turns.tables import subjects, turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,17 @@ _BY_KEY = select(turns).where(
     turns.c.key.is_not(None),
     turns.c.key.in_(bindparam("keys", expanding=True)),
 )
+_STATES = (
+    select(*subjects.c["subject", "epoch", "last_turn", "revision", "facts_at"])
+    .filter_by(project=bindparam("project"))
+    .order_by(subjects.c.subject)
+)
+_TWO_STATES = _STATES.where(subjects.c.subject.in_([bindparam("subject"), bindparam("also")]))
+_BY_OFFSET = (
+    select(turns)
+    .filter_by(project=bindparam("project"), subject=bindparam("subject"))
+    .where(turns.c.turn.in_(bindparam("turns", expanding=True)))
+)
 _INSERT = insert(turns)
 
 
@@ -97,6 +108,22 @@ def append(connection: Connection, project: str, drafts: Sequence[Draft]) -> lis
         connection.execute(_INSERT, rows)
         _count_in(connection, project, rows)
     return results
+
+
+def states(connection: Connection, project: str, subject: str | Pool, include_shared: bool) -> Sequence[AnyRow]:
+    """The rows against which a read checks its indexes, in order of subject."""
+    if subject is EVERYONE:
+        rows = connection.execute(_STATES, {"project": project})
+        return [row for row in rows if include_shared or row.subject != SHARED_COLUMN]
+    own = to_column(subject)
+    return connection.execute(
+        _TWO_STATES, {"project": project, "subject": own, "also": SHARED_COLUMN if include_shared else own}
+    ).all()
+
+
+def by_offset(connection: Connection, project: str, subject: str, offsets: Collection[int]) -> dict[int, Turn]:
+    rows = connection.execute(_BY_OFFSET, {"project": project, "subject": subject, "turns": list(offsets)})
+    return {row.turn: from_row(row) for row in rows}
 
 
 def from_row(row: AnyRow) -> Turn:

@@ -15,7 +15,6 @@ from bethink.storage.schema import now
 from bethink.turns.tables import jobs, projects
 
 ATTEMPTS = 5
-LEASE = timedelta(seconds=4)
 FIRST_BACK_OFF = timedelta(seconds=0.5)
 
 
@@ -75,9 +74,9 @@ def next_due(connection: Connection, kind: str) -> datetime | None:
     return due
 
 
-def claim(connection: Connection, kind: str, limit: int) -> list[Job]:
+def claim(connection: Connection, kind: str, limit: int, lease: timedelta) -> list[Job]:
     """Leases the jobs of this kind that have been due longest."""
-    rows = connection.execute(_CLAIM, {"of_kind": kind, "now": now(), "until": now() + LEASE, "limit": limit})
+    rows = connection.execute(_CLAIM, {"of_kind": kind, "now": now(), "until": now() + lease, "limit": limit})
     return sorted((Job(*row) for row in rows), key=lambda job: job.id or 0)
 
 
@@ -100,14 +99,19 @@ def fail(connection: Connection, job: Job, error: str) -> None:
     )
 
 
+def unpark(connection: Connection, project: str) -> int:
+    parked = update(jobs).filter_by(project=project, due_at=None)
+    return connection.execute(parked.values(attempts=0, due_at=now(), error=None)).rowcount
+
+
 def newest(connection: Connection) -> int:
     return connection.scalar(select(func.max(jobs.c.id))) or 0
 
 
-def waiting(connection: Connection, project: str, through: int) -> bool:
-    """Whether a job of the project, with an id up to `through`, has yet to finish or be parked."""
-    unfinished = select(jobs.c.id).where(jobs.c.project == project, jobs.c.id <= through, jobs.c.due_at.is_not(None))
-    return connection.scalar(unfinished.limit(1)) is not None
+def waiting(connection: Connection, project: str, through: int) -> set[str]:
+    """The kinds of the project's last few jobs, with ids up to `through`, that have yet to finish or be parked."""
+    unfinished = select(jobs.c.kind).where(jobs.c.project == project, jobs.c.id <= through, jobs.c.due_at.is_not(None))
+    return set(connection.scalars(unfinished.order_by(jobs.c.id.desc()).limit(16)))
 
 
 def freshness(connection: Connection, project: str) -> Freshness:

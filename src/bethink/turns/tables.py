@@ -20,6 +20,7 @@ subjects = Table(
     Column("turns", BigInteger, nullable=False),
     Column("last_turn", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),  # rises with each batch of vectors
+    Column("facts_at", Time),  # when its claims last changed; it only rises
     Column("first_at", Time, nullable=False),
     Column("last_at", Time, nullable=False),
 )

@@ -27,7 +27,7 @@ def translate(messages: Iterable[af.Message], tools: Mapping[str, af.FunctionToo
                 failed = content.exception is not None or is_rejection(content)
                 translated.append(Message("tool", str(content.result), tool_call_id=content.call_id, is_error=failed))
         text = text_of(message)
-        if message.role == "user" and text:
+        if message.role == "user" and (text or not answered_calls([message])):  # a picture alone begins a turn too
             translated.append(Message("user", text, (message.author_name or "")[: limits.NAME] or None))
         elif message.role == "assistant" and (calls or text) and not text.startswith(_LIMIT_NOTICE):
             translated.append(Message("assistant", text, tool_calls=tuple(calls)))

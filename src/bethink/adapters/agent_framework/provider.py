@@ -1,6 +1,8 @@
 """The context provider."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import agent_framework as af
@@ -11,6 +13,7 @@ from bethink.adapters.agent_framework.injection import Injection, memory_message
 from bethink.adapters.agent_framework.messages import answered_calls, is_rejection, open_calls, said, translate
 from bethink.adapters.lifecycle import RECENT, Exchange, Lifecycle, Receipt
 from bethink.adapters.options import Options, Resolver, Settings
+from bethink.adapters.tools import Tools
 from bethink.aio import AsyncProject
 from bethink.errors import SaveError
 from bethink.memory import Project
@@ -18,12 +21,23 @@ from bethink.subjects import Subject
 
 _LOOP = "_agent_loop_iteration"  # the option under which the runs of one AgentLoopMiddleware turn share a token
 _OPEN_LOOPS = 256  # a loop that fails is never heard of again
+_in_tool = ContextVar("in_tool", default=False)
+
+
+@af.function_middleware
+async def _mark_tool_call(context: af.FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]) -> None:
+    token = _in_tool.set(True)
+    try:
+        await call_next()
+    finally:
+        _in_tool.reset(token)
 
 
 @dataclass(eq=False)
 class _Turn:
     exchange: Exchange
     injection: Injection
+    same_person: bool
     suggestion: str
     left_waiting: list[str]
     """The paused turns that this one talked past."""
@@ -84,8 +98,11 @@ class MemoryProvider(af.ContextProvider):
         turn.injection.state = state
         if turn.suggestion:
             context.extend_instructions(self.source_id, turn.suggestion)
+        if self._lifecycle.settings.tools and turn.same_person and turn.exchange.place.has_person:
+            tools = Tools(turn.exchange)
+            context.extend_tools(self.source_id, [af.tool(tools.remember), af.tool(tools.forget)])
         if isinstance(getattr(agent, "client", None), af.ChatMiddlewareLayer):
-            context.extend_middleware(self.source_id, turn.injection)
+            context.extend_middleware(self.source_id, [turn.injection, _mark_tool_call])
         elif not answered_calls(context.input_messages):
             seen = said(context.get_messages()[-RECENT:])
             if recalled := await turn.exchange.recall(seen):
@@ -113,10 +130,14 @@ class MemoryProvider(af.ContextProvider):
             telemetry.log.warning("an agent without a name keeps no procedures: name it, or pass scope=")
         given = translate(context.input_messages)
         current = await self._lifecycle.begin(given, agent, session, skip=["scope"] if nameless else [])
-        exchange, left_waiting = pauses.resume(state, current, answered_calls(context.input_messages))
+        current.saving = not _in_tool.get()  # an agent that is another's tool is spoken to by a model
+        exchange = pauses.resume(state, current, given, answered_calls(context.input_messages))
+        left_waiting = pauses.unsaved(state) if exchange is current and current.question else []
         # Whoever approves a call may not be the person who asked, and must not be shown that person's memory.
-        same_person = all(exchange.values.get(name) == current.values.get(name) for name in ("project", "subject"))
-        return _Turn(exchange, Injection(exchange, state, same_person), await exchange.suggest(), left_waiting)
+        same_person = pauses.same_person(exchange, current)
+        return _Turn(
+            exchange, Injection(exchange, state, same_person), same_person, await exchange.suggest(), left_waiting
+        )
 
     async def _end(self, turn: _Turn, context: af.SessionContext, state: dict[str, Any]) -> None:
         response = context.response or af.AgentResponse()
@@ -128,7 +149,8 @@ class MemoryProvider(af.ContextProvider):
             return
         rejected = any(is_rejection(content) for message in replies for content in message.contents)
         failed = rejected or turn.injection.cut_short or response.finish_reason in ("length", "content_filter")
-        response.additional_properties[self.source_id] = asdict(await turn.exchange.finish(response, failed=failed))
+        response.additional_properties[self.source_id] = turn.exchange.receipt
+        await turn.exchange.finish(response, failed=failed)
 
     def _ended_loop(self, context: af.SessionContext) -> _Turn | None:
         """A loop ends on a new context, which shares only the input messages with that of its first run."""

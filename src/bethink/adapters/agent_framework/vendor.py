@@ -1,69 +1,91 @@
 """Conversations that the model's vendor holds, where every message that was ever sent stays.
 
-A passage is sent into one only once. When memory has come to take twice its budget, a chain of responses is
-begun anew from a copy of the conversation without it. A named conversation cannot be, and keeps what it got.
+A fact or passage is sent into one only once. When memory has come to take twice its budget, a chain of responses
+is begun anew from a copy of the conversation without it. A named conversation cannot be, and keeps what it got.
 """
 
 import copy
+import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import agent_framework as af
 
-from bethink.recall.packing import render
+from bethink.facts.results import Fact
+from bethink.recall.packing import Item, render
 from bethink.recall.results import Passage
 
 CONTINUATION_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
 
-_STATE = "vendor"
+_HELD, _UNDER_WAY = "vendor", "vendor_call"
 _BOUND_TO_THEIR_CHAIN = ("text_reasoning", "function_approval_request", "function_approval_response")
 
 
+@dataclass(frozen=True)
 class Conversation:
-    """What the vendor holds at one model call: nothing, where history is local. Its record is in the session."""
+    """What the vendor holds at one model call, which is nothing where history is local."""
 
-    def __init__(self, state: dict[str, Any], options: Mapping[str, Any]) -> None:
-        self._state = state
+    tip: str | None = None
+    messages: Sequence[af.Message] = ()
+    """The conversation without memory if it is `whole`, and else its last exchange."""
+    whole: bool = True
+    sent: Sequence[str] = ()
+    """Ids, and no text: a session must not outlast an erasure with the words."""
+    characters: int = 0
+
+    @classmethod
+    def at(cls, state: Mapping[str, Any], options: Mapping[str, Any]) -> "Conversation":
         tip = next(filter(None, map(options.get, CONTINUATION_OPTIONS)), None)
-        known = state.get(_STATE, {})
-        if tip is None or known.get("tip") != tip:
-            known = {"messages": [], "whole": tip is None, "passages": [], "characters": 0}
-        self.messages: list[af.Message] = known["messages"]
-        """The conversation without memory, or its last exchange."""
-        self._whole: bool = known["whole"]
-        self._passages: list[str] = known["passages"]  # ids only: a session must not outlast an erasure with the text
-        self._characters: int = known["characters"]
-
-    def admit(self, passages: Sequence[Passage], budget: int) -> tuple[str, bool]:
-        """The memory to send with this call, and whether the call must begin anew with `messages`."""
-        held = set(self._passages)
-        text = render(passage for passage in passages if _id(passage) not in held)
-        anew = self._whole and self._characters + len(text) > 2 * budget
-        if anew:
-            held, self._characters, text = set(), 0, render(passages)
-        self._passages = sorted(held.union(map(_id, passages)))
-        self._characters += len(text)
-        return text, anew
-
-    def record(self, client: object, sent: Sequence[af.Message], response: af.ChatResponse[Any]) -> None:
-        tip = response.conversation_id
         if tip is None:
-            self._state.pop(_STATE, None)
-            return
-        chains = "previous_response_id" in getattr(client, "SERVICE_CONTINUATION_OPTION_NAMES", ())
-        whole = self._whole and chains and not tip.startswith("conv_")
-        messages = [*self.messages, *filter(None, map(_replayable, [*sent, *response.messages]))]
-        self._state[_STATE] = {
-            "tip": tip,
-            "messages": messages if whole else messages[-2:],
-            "whole": whole,
-            "passages": self._passages,
-            "characters": self._characters,
-        }
+            return cls()
+        if state.get(_HELD, {}).get("tip") == tip:
+            return cls(**state[_HELD])
+        # A stream that was left unread moved the conversation on, to a tip that was never recorded.
+        return cls(**state[_UNDER_WAY]) if _UNDER_WAY in state else cls(tip, whole=False)
+
+    def lacking(self, items: Sequence[Item]) -> str:
+        """The memory that has yet to be sent."""
+        sent = set(self.sent)
+        return render(item for item in items if _id(item) not in sent)
+
+    def overflows(self, text: str, budget: int) -> bool:
+        return self.whole and self.characters + len(text) > 2 * budget
+
+    def anew(self) -> "Conversation":
+        return Conversation(messages=self.messages)
+
+    def sending(
+        self, state: dict[str, Any], given: Sequence[af.Message], items: Sequence[Item], text: str
+    ) -> "Conversation":
+        """The conversation once a call has gone out, noted in the state in case its end is never seen."""
+        sent = sorted({*self.sent, *map(_id, items)})
+        after = replace(self._with(given), sent=sent, characters=self.characters + len(text))
+        state[_UNDER_WAY] = vars(after)
+        return after
+
+    def record(self, state: dict[str, Any], client: object, response: af.ChatResponse[Any]) -> None:
+        state.pop(_UNDER_WAY, None)
+        state.pop(_HELD, None)
+        if tip := response.conversation_id:
+            chains = "previous_response_id" in getattr(client, "SERVICE_CONTINUATION_OPTION_NAMES", ())
+            whole = self.whole and chains and not tip.startswith("conv_")
+            state[_HELD] = vars(replace(self, tip=tip, whole=whole)._with(response.messages))
+
+    def _with(self, more: Sequence[af.Message]) -> "Conversation":
+        messages = [*self.messages, *filter(None, map(_replayable, more))]
+        return replace(self, messages=messages if self.whole else messages[-2:])
 
 
-def _id(passage: Passage) -> str:
-    return f"{passage.turn_id}/{passage.ordinal}/{passage.start}"
+def is_vendor_held(client: object, options: Mapping[str, Any]) -> bool:
+    stores = getattr(client, "STORES_BY_DEFAULT", False) if options.get("store") is None else options["store"]
+    return bool(stores) or any(map(options.get, CONTINUATION_OPTIONS))
+
+
+def _id(item: Item) -> str:
+    if isinstance(item, Passage):
+        return f"{item.turn_id}/{item.ordinal}/{item.start}/{item.outdated}"
+    return item.version if isinstance(item, Fact) else hashlib.sha256(item.summary.encode()).hexdigest()[:16]
 
 
 def _replayable(message: af.Message) -> af.Message | None:

@@ -12,6 +12,7 @@ ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 def upgrade() -> None:
     _turns()
     _passages()
+    _facts()
     _procedures()
 
 
@@ -30,6 +31,7 @@ def _turns() -> None:
         "bethink_subjects",
         *_key("project", "subject"),
         sa.Column("epoch", sa.Text, nullable=False),
+        sa.Column("facts_at", sa.BigInteger),
         *(
             sa.Column(name, sa.BigInteger, nullable=False)
             for name in ("turns", "last_turn", "revision", "first_at", "last_at")
@@ -84,11 +86,45 @@ def _passages() -> None:
         sa.Column("stop", sa.Integer, nullable=False),
         sa.Column("traits", sa.SmallInteger, nullable=False),
         sa.Column("terms", sa.LargeBinary, nullable=False),
+        sa.Column("forgotten", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("embedder", sa.Integer),
         sa.Column("revision", sa.BigInteger),
         sa.Column("vector", sa.LargeBinary),
     )
     _index_where_set("bethink_passages_by_revision", "bethink_passages", ["project", "subject", "revision"])
+
+
+def _facts() -> None:
+    op.create_table(
+        "bethink_claims",
+        *_key("project", "subject"),
+        sa.Column("turn", sa.BigInteger, primary_key=True),
+        *_key("id"),
+        sa.Column("changed_at", sa.BigInteger, nullable=False),
+        sa.Column("claim", sa.JSON, nullable=False),
+    )
+    op.create_index("bethink_claims_by_change", "bethink_claims", ["project", "subject", "changed_at"])
+    op.create_table(
+        "bethink_refusals",
+        *_key("project", "subject"),
+        sa.Column("turn", sa.BigInteger, primary_key=True),
+        sa.Column("refused", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "bethink_feedback",
+        *_key("project", "subject", "id"),
+        sa.Column("fact", ID, nullable=False),
+        sa.Column("note", sa.Text, nullable=False),
+        sa.Column("proposed_object", sa.Text),
+        sa.Column("recorded_at", sa.BigInteger, nullable=False),
+        sa.Column("promoted_at", sa.BigInteger),
+    )
+    op.create_table(
+        "bethink_reports",
+        *_key("project", "subject", "theme"),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("summary", sa.Text, nullable=False),
+    )
 
 
 def _procedures() -> None:

@@ -1,0 +1,94 @@
+"""People's changes to facts. Each is one transaction, and needs no model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from uuid import uuid4
+
+from sqlalchemy import delete
+
+from bethink.errors import ConflictError, NotFoundError
+from bethink.facts import provenance, reports
+from bethink.facts.claims import EDIT, Claim, Closure, key
+from bethink.facts.index import FactIndex
+from bethink.facts.ledger import Ledger
+from bethink.facts.results import to_fact
+from bethink.facts.tables import feedback, refusals
+from bethink.facts.timeline import Spell
+from bethink.facts.vocabulary import Vocabulary
+from bethink.turns.log import Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A subject's claims, locked and up to date."""
+
+    ledger: Ledger
+    index: FactIndex
+    stamp: datetime
+
+    def spell(self, id: str, expected_version: str | None) -> Spell:
+        _, number = provenance.holder([self.index], id)
+        spell = self.index.spell(number)
+        if spell is None:
+            raise ConflictError(f"This fact was {self.index.claims[number].closure}. Its history shows when.")
+        if expected_version not in (None, to_fact(spell, self.index.subject).version):
+            raise ConflictError("expected_version: the fact has changed since. Read it again.")
+        return spell
+
+    def close(self, spell: Spell, closure: Closure) -> None:
+        self.ledger.rewrite(
+            [replace(claim, known_until=self.stamp, closure=closure) for claim in spell.claims], self.stamp
+        )
+
+    def pin(self, spell: Spell, pinned: bool) -> None:
+        changed = [claim for claim in spell.claims if bool(claim.pinned_at) != pinned]
+        self.ledger.rewrite([replace(claim, pinned_at=self.stamp if pinned else None) for claim in changed], self.stamp)
+
+    def remove(self, doomed: Sequence[Claim], entity: str = "") -> None:
+        """Takes these claims' words out of every fact, past and present. Their turns stay."""
+        owner = {"project": self.ledger.project, "subject": self.ledger.subject}
+        connection, ids = self.ledger.connection, {claim.id for claim in doomed}
+        narrowed = {
+            other.id: _narrowed(other)
+            for claim in doomed
+            for other in (self.index.claims[number] for number in self.index.of_passage[claim.turn, claim.passage])
+            if other.id not in ids and claim.object and claim.object in other.quote
+        }
+        self.ledger.rewrite([*(claim.removed(entity) for claim in doomed), *narrowed.values()], self.stamp)
+        for claim in doomed:
+            connection.execute(delete(feedback).filter_by(**owner, fact=claim.id))
+            connection.execute(delete(refusals).filter_by(**owner, turn=claim.turn))
+        reports.discard(connection, **owner)
+
+
+@contextmanager
+def locked(ledger: Ledger, index: FactIndex, vocabulary: Vocabulary) -> Iterator[Edit]:
+    stamp = ledger.stamp()
+    if stamp is None:
+        raise NotFoundError("subject: nothing is held of them.")
+    with index.lock:
+        index.absorb(ledger.changed(index.changed_at), vocabulary)  # only what others have committed
+        yield Edit(ledger, index, stamp)
+
+
+def cited_to(turn: Turn, make: Callable[..., Claim]) -> Claim:
+    """A claim whose evidence is the whole of a turn that was stored for it."""
+    said = turn.messages[0].content
+    source = {"turn": turn.offset, "turn_id": turn.id, "ordinal": 0, "passage": 0, "start": 0, "stop": len(said)}
+    return make(id=str(uuid4()), statement=said, quote=said, role="user", extractor=EDIT, change=True, **source)
+
+
+def naming(index: FactIndex, name: str) -> list[Claim]:
+    """Every claim with this entity at either end, in any of its spellings."""
+    return [
+        index.claims[number] for number in index.naming.get(key(name), ()) if index.claims[number].closure != "removed"
+    ]
+
+
+def _narrowed(claim: Claim) -> Claim:
+    """The claim, quoting its own object and nothing round it."""
+    at = claim.quote.find(claim.object)
+    quote = claim.object if at >= 0 else ""
+    return replace(claim, quote=quote, start=claim.start + max(at, 0), stop=claim.start + max(at, 0) + len(quote))

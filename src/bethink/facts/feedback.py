@@ -1,0 +1,41 @@
+"""Notes that a fact is wrong, kept until someone acts on them."""
+
+from uuid import uuid4
+
+from sqlalchemy import Connection, insert, select, update
+
+from bethink.errors import ConflictError, NotFoundError
+from bethink.facts.ledger import Ledger
+from bethink.facts.results import Feedback
+from bethink.facts.tables import feedback
+from bethink.storage.schema import now
+
+_READ = select(*feedback.c["id", "fact", "note", "proposed_object", "recorded_at", "promoted_at"])
+
+
+def record(ledger: Ledger, fact: str, note: str, proposed_object: str | None) -> Feedback:
+    new = Feedback(str(uuid4()), fact, note, proposed_object, now(), None)
+    row = {"id": new.id, "fact": fact, "note": note, "proposed_object": proposed_object, "recorded_at": new.recorded_at}
+    ledger.connection.execute(insert(feedback), row | {"project": ledger.project, "subject": ledger.subject})
+    return new
+
+
+def listed(connection: Connection, project: str, subject: str | None, open_only: bool) -> list[Feedback]:
+    """Newest first. No subject means all of them."""
+    query = _READ.filter_by(project=project).order_by(feedback.c.recorded_at.desc(), feedback.c.id)
+    if subject is not None:
+        query = query.filter_by(subject=subject)
+    return [Feedback(*row) for row in connection.execute(query.filter_by(promoted_at=None) if open_only else query)]
+
+
+def get(ledger: Ledger, id: str) -> Feedback:
+    row = ledger.connection.execute(_READ.filter_by(project=ledger.project, subject=ledger.subject, id=id)).first()
+    if row is None:
+        raise NotFoundError("id: this subject has no such feedback.")
+    return Feedback(*row)
+
+
+def mark_promoted(ledger: Ledger, id: str) -> None:
+    still_open = update(feedback).filter_by(project=ledger.project, subject=ledger.subject, id=id, promoted_at=None)
+    if not ledger.connection.execute(still_open.values(promoted_at=now())).rowcount:
+        raise ConflictError("This feedback has already been promoted.")

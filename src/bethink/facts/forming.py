@@ -1,0 +1,158 @@
+"""The worker's job of reading a turn for facts. Run again, it replaces what the last extractor made of it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import Connection, bindparam, delete, insert, literal, select
+
+from bethink import telemetry
+from bethink.facts import reports
+from bethink.facts.claims import EDIT, Claim, key
+from bethink.facts.extractors import ByModel, by_patterns
+from bethink.facts.gate import Gate
+from bethink.facts.ledger import Ledger
+from bethink.facts.results import Refusal
+from bethink.facts.tables import refusals
+from bethink.facts.vocabulary import Vocabulary
+from bethink.storage.database import Database
+from bethink.storage.schema import Time, now
+from bethink.subjects import EVERYONE, Pool, to_column
+from bethink.turns import log
+from bethink.turns.lane import Results
+from bethink.turns.log import Turn
+from bethink.turns.messages import Message
+from bethink.turns.queue import Job
+from bethink.turns.tables import jobs, turns
+
+FORM = "form_facts"
+
+_EARLIER_MESSAGES = 6
+_EARLIER = (
+    select(turns)
+    .filter_by(project=bindparam("of_project"), subject=bindparam("of_subject"))
+    .where(turns.c.turn < bindparam("turn"))
+    .order_by(turns.c.turn.desc())
+    .limit(8)
+)
+_CLEAR_REFUSALS = delete(refusals).where(
+    refusals.c.project == bindparam("of_project"),
+    refusals.c.subject == bindparam("of_subject"),
+    refusals.c.turn.in_(bindparam("turns", expanding=True)),
+)
+
+
+@dataclass(frozen=True)
+class Forming:
+    database: Database
+    vocabulary: Vocabulary
+    by_model: ByModel | None
+    forgotten: Callable[[Connection, str, str, Sequence[int]], set[tuple[int, int]]]
+    """Which passages of these turns, as (turn, number), a person has asked to have forgotten."""
+
+    def __call__(self, claimed: Sequence[Job]) -> Results:
+        wary, name = self.by_model is not None, self.by_model.name if self.by_model else "patterns"
+        read: list[tuple[Job, Turn, list[Message]]] = []
+        with self.database.read() as connection:
+            for (project, subject), group in _by_owner(claimed):
+                ledger, numbers = Ledger(connection, project, subject), [job.turn or 0 for job in group]
+                edits = {claim.turn for claim in ledger.of_turns(numbers) if claim.extractor == EDIT}
+                held = log.by_offset(connection, project, subject, set(numbers) - edits)
+                read += [
+                    (job, held[job.turn], self._earlier(ledger, held[job.turn]) if wary else [])
+                    for job in group
+                    if job.turn in held
+                ]
+        sifted = {}
+        for job, turn, earlier in read:
+            gate = Gate(turn, self.vocabulary, name, "\n".join(message.content for message in earlier), wary)
+            sifted[job.id] = gate.sift(
+                self.by_model(turn.messages, earlier) if self.by_model else by_patterns(turn.messages)
+            )
+
+        def write(connection: Connection, live: Sequence[Job]) -> None:
+            for (project, subject), group in _by_owner(job for job in live if job.id in sifted):
+                ledger = Ledger(connection, project, subject)
+                if self._write(ledger, {job.turn or 0: sifted[job.id] for job in group}) and self.by_model:
+                    reports.queue_after(connection, group[0])
+
+        return write
+
+    def _forgotten(self, ledger: Ledger, numbers: Sequence[int]) -> set[tuple[int, int]]:
+        return self.forgotten(ledger.connection, ledger.project, ledger.subject, numbers)
+
+    def _earlier(self, ledger: Ledger, turn: Turn) -> list[Message]:
+        rows = ledger.connection.execute(_EARLIER, ledger.owner | {"turn": turn.offset}).all()
+        before = [row for row in reversed(rows) if row.conversation == turn.conversation]
+        hidden = {number for number, _ in self._forgotten(ledger, [row.turn for row in before])}
+        said = [message for row in before if row.turn not in hidden for message in log.from_row(row).messages]
+        return [message for message in said if message.role in ("user", "assistant") and message.content][
+            -_EARLIER_MESSAGES:
+        ]
+
+    def _write(self, ledger: Ledger, sifted: dict[int, tuple[list[Claim], list[Refusal]]]) -> bool:
+        """Gives whether any claim changed."""
+        numbers = list(sifted)
+        ledger.connection.execute(_CLEAR_REFUSALS, ledger.owner | {"turns": numbers})
+        for number, (_, refused) in sifted.items():
+            if refused:
+                row = {"project": ledger.project, "subject": ledger.subject, "turn": number}
+                ledger.connection.execute(insert(refusals), row | {"refused": list(map(asdict, refused))})
+            for refusal in refused:
+                telemetry.count("refusals", reason=refusal.reason)
+        proposed = {(claim.turn, claim.meaning): claim for passed, _ in sifted.values() for claim in passed}
+        if not (proposed or ledger.of_turns(numbers)) or not (stamp := ledger.stamp()):
+            return False
+        held, hidden = ledger.of_turns(numbers), self._forgotten(ledger, numbers)  # now that no edit can come between
+        standing = {(claim.turn, claim.meaning): claim for claim in held if claim.closure is None}
+        edited = [claim for claim in held if claim.closure in ("retracted", "corrected", "removed")]
+        new = [
+            claim
+            for place, claim in proposed.items()
+            if place not in standing and (claim.turn, claim.passage) not in hidden
+            if not any(_undoes(claim, edit) for edit in edited)
+        ]
+        gone = [
+            replace(claim, known_until=stamp, closure="reinterpreted")
+            for place, claim in standing.items()
+            if place not in proposed and not claim.pinned_at
+        ]
+        ledger.add(new, stamp)
+        ledger.rewrite(gone, stamp)
+        return bool(new or gone)
+
+
+def jobs_for(project: str, new: Iterable[Turn]) -> list[Job]:
+    return [Job(FORM, project, to_column(turn.subject), turn.offset) for turn in new]
+
+
+def refused(connection: Connection, project: str, subject: str, limit: int) -> list[Refusal]:
+    newest = select(refusals.c.refused).filter_by(project=project, subject=subject).order_by(refusals.c.turn.desc())
+    return [Refusal(**refusal) for held in connection.scalars(newest.limit(limit)) for refusal in held][:limit]
+
+
+def rebuild(connection: Connection, project: str, subject: str | Pool) -> int:
+    """Queues the subject's turns to be read again, and gives how many."""
+    held = select(turns.c.project, turns.c.subject, turns.c.turn, literal(FORM), literal(now(), Time))
+    held = held.where(turns.c.project == project).order_by(turns.c.turn)
+    if subject is not EVERYONE:
+        held = held.where(turns.c.subject == to_column(subject))
+    queueing = insert(jobs).from_select(["project", "subject", "turn", "kind", "due_at"], held)
+    return connection.execute(queueing, execution_options={"preserve_rowcount": True}).rowcount
+
+
+def _undoes(claim: Claim, edit: Claim) -> bool:
+    """Whether a claim brings back what a person took out, though another extractor may word it otherwise."""
+    if (claim.turn, claim.ordinal) != (edit.turn, edit.ordinal):
+        return False
+    if edit.closure == "removed":
+        return claim.start < edit.stop and edit.start < claim.stop
+    ours, theirs = set(key(claim.object).split()), set(key(edit.object).split())
+    return claim.ends == edit.ends and (ours <= theirs or theirs <= ours)
+
+
+def _by_owner(claimed: Iterable[Job]) -> list[tuple[tuple[str, str], list[Job]]]:
+    groups = defaultdict(list)
+    for job in claimed:
+        groups[job.project, job.subject or ""].append(job)
+    return sorted(groups.items())

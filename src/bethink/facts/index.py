@@ -1,0 +1,129 @@
+"""One subject's claims in memory, with the timeline that they imply."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+import numpy as np
+from sqlalchemy import Connection
+
+from bethink.facts import timeline
+from bethink.facts.claims import NEVER, Claim, key
+from bethink.facts.ledger import Ledger
+from bethink.facts.results import Fact, to_fact
+from bethink.facts.timeline import Slot, Spell
+from bethink.facts.vocabulary import Vocabulary, predicate_of
+from bethink.indexing import words
+from bethink.indexing.cache import Cache, Index
+from bethink.indexing.postings import Postings
+from bethink.indexing.vectors import with_room
+from bethink.storage.schema import AnyRow
+from bethink.turns.messages import Role
+
+
+class FactIndex(Index):
+    """Claims are numbered as they arrive. Hold `lock` to use it."""
+
+    def __init__(self, epoch: str) -> None:
+        super().__init__(epoch)
+        self.subject = ""
+        self.changed_at = NEVER
+        self.claims: list[Claim] = []
+        self.postings = Postings()
+        self.places = np.zeros((2, 0), np.int64)  # each claim's turn, and its passage in that turn
+        self.numbers: dict[str, int] = {}
+        self.standing: set[int] = set()
+        self.naming: defaultdict[str, list[int]] = defaultdict(list)  # by the key of an entity at either end
+        self.of_passage: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        self._slots: defaultdict[Slot, list[int]] = defaultdict(list)
+        self._slot_of: list[Slot] = []
+        self._timelines: dict[Slot, dict[str, Spell]] = {}
+        self._past: tuple[datetime | None, dict[Slot, dict[str, Spell]]] = None, {}
+
+    @property
+    def size(self) -> int:
+        return 2_000 + 2_500 * len(self.claims) + self.postings.size
+
+    def spell(self, number: int, as_known_at: datetime | None = None) -> Spell | None:
+        """The spell that a claim is evidence of, if it is believed and states something."""
+        return self._timeline(self._slot_of[number], as_known_at).get(self.claims[number].id)
+
+    def spells(self, roles: Sequence[Role], as_known_at: datetime | None = None) -> Iterator[Spell]:
+        for slot in self._slots:
+            if slot[0] in roles:
+                yield from dict.fromkeys(self._timeline(slot, as_known_at).values())
+
+    def facts(
+        self,
+        roles: Sequence[Role] = ("user",),
+        as_of: datetime | None = None,
+        as_known_at: datetime | None = None,
+        include_ended: bool = False,
+    ) -> list[Fact]:
+        """Takes the lock itself."""
+        with self.lock:
+            spells = self.spells(roles, as_known_at)
+            return [
+                to_fact(spell, self.subject, as_known_at) for spell in spells if include_ended or spell.holds(as_of)
+            ]
+
+    def beside(self, number: int) -> list[Claim]:
+        """All the claims of a claim's slot."""
+        return [self.claims[other] for other in self._slots[self._slot_of[number]]]
+
+    def absorb(self, changed: Iterable[Claim], vocabulary: Vocabulary) -> None:
+        first = len(self.claims)
+        for claim in changed:
+            number = self.numbers.setdefault(claim.id, len(self.claims))
+            if number == len(self.claims):
+                self._append(claim)
+            self.claims[number] = claim
+            self._timelines.pop(self._slot_of[number], None)
+            if claim.pinned_at or claim.standing:
+                self.standing.add(number)
+        self._past = None, {}
+        if new := self.claims[first:]:
+            self.postings.add(first, [_terms(claim, vocabulary) for claim in new])
+            self.places = with_room(self.places, len(self.claims), axis=1)
+            self.places[:, first : len(self.claims)] = np.array([(claim.turn, claim.passage) for claim in new]).T
+
+    def _append(self, claim: Claim) -> None:
+        number = len(self.claims)
+        self.claims.append(claim)
+        self._slot_of.append(timeline.slot(claim))
+        self._slots[self._slot_of[number]].append(number)
+        self.of_passage[claim.turn, claim.passage].append(number)
+        for name in {key(claim.about), key(claim.object)}:
+            self.naming[name].append(number)
+
+    def _timeline(self, slot: Slot, as_known_at: datetime | None) -> dict[str, Spell]:
+        if as_known_at and self._past[0] != as_known_at:
+            self._past = as_known_at, {}
+        known = self._past[1] if as_known_at else self._timelines
+        if slot not in known:
+            spells = timeline.spells((self.claims[number] for number in self._slots[slot]), as_known_at)
+            known[slot] = {claim.id: spell for spell in spells for claim in spell.claims}
+        return known[slot]
+
+
+def current_facts(
+    connection: Connection, cache: Cache, vocabulary: Vocabulary, project: str, state: AnyRow
+) -> FactIndex:
+    """The index of the subject whose row is `state`, holding every change up to that row's."""
+    index = cache.get(FactIndex, (project, state.subject), state.epoch)
+    index.subject = state.subject
+    if state.facts_at and index.changed_at < state.facts_at:
+        with index.lock:
+            if index.changed_at < state.facts_at:
+                index.absorb(Ledger(connection, project, state.subject).changed(index.changed_at), vocabulary)
+                index.changed_at = state.facts_at
+                cache.weigh(index, (project, state.subject), index.size)
+    return index
+
+
+def _terms(claim: Claim, vocabulary: Vocabulary) -> bytes:
+    """A fact is found by its own words, and by those that people use to ask for its kind."""
+    predicate = predicate_of(vocabulary, claim.predicate)
+    about = "" if claim.own else claim.about
+    text = f"{about} {predicate.phrase} {claim.object} {claim.detail} {predicate.asked_as}"
+    return np.unique(words.terms(text)).tobytes()

@@ -1,0 +1,82 @@
+"""Reading and writing claims."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, bindparam, case, insert, literal_column, select, update
+
+from bethink.facts.claims import Claim
+from bethink.facts.tables import claims
+from bethink.storage.schema import Time, now
+from bethink.turns.tables import subjects
+
+_OWNER = subjects.c.project == bindparam("of_project"), subjects.c.subject == bindparam("of_subject")
+_NOW = bindparam("now", type_=Time)
+_STAMP = (
+    update(subjects)
+    .where(*_OWNER)
+    .values(facts_at=case((subjects.c.facts_at >= _NOW, subjects.c.facts_at + literal_column("1")), else_=_NOW))
+    .returning(subjects.c.facts_at)
+)
+_OF_SUBJECT = claims.c.project == bindparam("of_project"), claims.c.subject == bindparam("of_subject")
+_ALL = select(claims.c.claim).where(*_OF_SUBJECT).order_by(claims.c.changed_at, claims.c.id)
+_OF_TURNS = select(claims.c.claim).where(*_OF_SUBJECT, claims.c.turn.in_(bindparam("turns", expanding=True)))
+_CHANGED = _ALL.where(claims.c.changed_at > bindparam("after"))
+_INSERT = insert(claims)
+_UPDATE = update(claims).where(*_OF_SUBJECT, claims.c.turn == bindparam("of_turn"), claims.c.id == bindparam("of_id"))
+
+
+@dataclass(frozen=True, slots=True)
+class Ledger:
+    """One subject's claims, through one connection."""
+
+    connection: Connection
+    project: str
+    subject: str
+
+    def stamp(self) -> datetime | None:
+        """Locks the subject's claims until the commit, and gives the time of this change: later than any before.
+
+        None if the store holds nothing of the subject.
+        """
+        stamp: datetime | None = self.connection.scalar(_STAMP, self.owner | {"now": now()})
+        return stamp
+
+    def of_turns(self, turns: Sequence[int]) -> list[Claim]:
+        return _adapter().validate_python(self.connection.scalars(_OF_TURNS, self.owner | {"turns": turns}).all())
+
+    def changed(self, after: datetime) -> list[Claim]:
+        span = self.owner | {"after": after}
+        return _adapter().validate_python(self.connection.scalars(_CHANGED, span).all())
+
+    def add(self, new: Sequence[Claim], stamp: datetime) -> None:
+        place = {"project": self.project, "subject": self.subject, "changed_at": stamp}
+        rows = _to_json([replace(claim, known_from=stamp) for claim in new])
+        if rows:
+            self.connection.execute(
+                _INSERT, [place | {"turn": row["turn"], "id": row["id"], "claim": row} for row in rows]
+            )
+
+    def rewrite(self, changed: Sequence[Claim], stamp: datetime) -> None:
+        place = self.owner | {"changed_at": stamp}
+        if rows := _to_json(changed):
+            self.connection.execute(
+                _UPDATE, [place | {"of_turn": row["turn"], "of_id": row["id"], "claim": row} for row in rows]
+            )
+
+    @property
+    def owner(self) -> dict[str, Any]:
+        return {"of_project": self.project, "of_subject": self.subject}
+
+
+def _to_json(held: Sequence[Claim]) -> list[dict[str, Any]]:
+    return list(_adapter().dump_python(list(held), mode="json", exclude_defaults=True))
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[list[Claim]]:
+    return TypeAdapter(list[Claim])

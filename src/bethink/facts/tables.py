@@ -1,0 +1,50 @@
+"""Claims, and what is kept beside them. There is no table of facts: `timeline` derives them."""
+
+from sqlalchemy import JSON, BigInteger, Column, Index, Table, Text
+
+from bethink.storage.schema import Id, Time, metadata
+
+
+def _owner() -> list[Column[str]]:
+    return [Column("project", Id, primary_key=True), Column("subject", Id, primary_key=True)]
+
+
+claims = Table(
+    "bethink_claims",
+    metadata,
+    *_owner(),
+    Column("turn", BigInteger, primary_key=True),
+    Column("id", Id, primary_key=True),
+    Column("changed_at", Time, nullable=False),  # the subject's `facts_at` when this row was last written
+    Column("claim", JSON, nullable=False),
+    Index("bethink_claims_by_change", "project", "subject", "changed_at"),
+)
+
+refusals = Table(
+    "bethink_refusals",
+    metadata,
+    *_owner(),
+    Column("turn", BigInteger, primary_key=True),
+    Column("refused", JSON, nullable=False),
+)
+
+feedback = Table(
+    "bethink_feedback",
+    metadata,
+    *_owner(),
+    Column("id", Id, primary_key=True),
+    Column("fact", Id, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("proposed_object", Text),
+    Column("recorded_at", Time, nullable=False),
+    Column("promoted_at", Time),
+)
+
+reports = Table(
+    "bethink_reports",
+    metadata,
+    *_owner(),
+    Column("theme", Id, primary_key=True),
+    Column("digest", Text, nullable=False),  # of the statements that a model summarised
+    Column("summary", Text, nullable=False),
+)

@@ -1,0 +1,168 @@
+"""One thread of the worker: claiming jobs, running them, and dealing with failure."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from queue import Empty, SimpleQueue
+
+from sqlalchemy import Connection
+
+from bethink import telemetry
+from bethink.errors import ModelUnavailableError, StoreError, StoreUnavailableError, describe
+from bethink.models import registry
+from bethink.models.embedding import Embedding
+from bethink.storage.database import Database
+from bethink.storage.schema import now
+from bethink.turns import queue
+from bethink.turns.queue import Job
+
+Results = Callable[[Connection, Sequence[Job]], None]
+"""Writes what was worked out, for those of the jobs that still stand."""
+
+_POLL = 1.0  # seconds between looks for other processes' jobs
+_GATHER = 0.1  # seconds to let a burst of writes, and the read that follows one, go first
+_LONGEST_PAUSE = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Handler:
+    """How one kind of job is done. `prepare` does the slow part, outside any transaction."""
+
+    kind: str
+    prepare: Callable[[Sequence[Job]], Results]
+    embedding: Embedding | None = None
+    """If its results are vectors."""
+    batch: int = 16
+    lease: timedelta = timedelta(seconds=4)
+
+
+class Lane:
+    """One thread. While its model is down, it leaves the kinds of job that need the model alone."""
+
+    def __init__(self, database: Database, handlers: Sequence[Handler], on_round: Callable[[], None]) -> None:
+        self.outage: ModelUnavailableError | None = None
+        self.blocked: set[str] = set()
+        self.ended = False
+        self._database, self._handlers, self._on_round = database, handlers, on_round
+        self._bell: SimpleQueue[None] = SimpleQueue()  # the one signal that a finalizer can safely send
+        self._hurry = threading.Event()
+        self._stopping = False
+        self._retry_at = self._pause = 0.0
+        self._in_hand: Sequence[Job] = ()
+        self._thread = threading.Thread(target=self._run, name="bethink-worker", daemon=True)
+        self._thread.start()
+
+    def wake(self, hurry: bool = False) -> None:
+        if hurry:
+            self._hurry.set()
+        if self._bell.empty():
+            self._bell.put(None)
+
+    def retry(self) -> ModelUnavailableError | None:
+        """Ends a pause, and gives its cause."""
+        outage, self._retry_at = self.outage, 0.0
+        return outage
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._bell.put(None)
+
+    def join(self, deadline: float) -> None:
+        self._hurry.set()
+        self._thread.join(max(0, deadline - time.monotonic()))
+        if jobs := self._in_hand:  # so that the next process need not wait out their lease
+            with suppress(StoreError), self._database.write() as connection:
+                queue.release(connection, jobs)
+
+    def _run(self) -> None:
+        failing = False
+        while not self.ended:
+            last = self._stopping
+            try:
+                idle, failing = self._round(), False
+            except Exception as error:  # noqa: BLE001  # the thread must outlive a lost database
+                if not failing and not self._stopping:
+                    telemetry.report("worker", error)
+                idle, failing = _POLL, True
+            self.ended = last
+            if idle < _POLL or last:
+                self._on_round()
+            if idle > 0 and not self._stopping:
+                with suppress(Empty):
+                    self._bell.get(timeout=idle)
+                    self._hurry.wait(_GATHER)
+                    self._hurry.clear()
+
+    def _round(self) -> float:
+        """Runs a batch of each kind that is due. Gives the seconds until there may be more."""
+        idle, paused = _POLL, time.monotonic() < self._retry_at or self._stopping
+        failure = None
+        for handler in self._handlers:
+            if paused and handler.kind in self.blocked:
+                continue
+            try:
+                idle = min(idle, self._serve(handler))
+            except ModelUnavailableError as error:
+                self.blocked, failure = self.blocked | {handler.kind}, error
+            else:
+                self.blocked = self.blocked - {handler.kind}
+        if failure:
+            if self.outage is None:
+                telemetry.report("model", failure)
+            self._pause = min(2 * self._pause or 0.25, _LONGEST_PAUSE)
+            self.outage, self._retry_at = failure, time.monotonic() + self._pause
+            return min(idle, self._pause)
+        if not self.blocked:
+            self.outage, self._pause = None, 0.0
+        return idle
+
+    def _serve(self, handler: Handler) -> float:
+        if handler.embedding:
+            handler.embedding.load()
+        with self._database.read() as connection:
+            due = queue.next_due(connection, handler.kind)
+            if due is None or due > now():
+                return _POLL if due is None else (due - now()).total_seconds()
+            _require_current(connection, handler)
+        with self._database.write() as connection:
+            claimed = self._in_hand = queue.claim(connection, handler.kind, handler.batch, handler.lease)
+        try:
+            if claimed:
+                self._attempt(handler, claimed)
+        except ModelUnavailableError:
+            with self._database.write() as connection:
+                queue.release(connection, claimed)
+            raise
+        finally:
+            self._in_hand = ()
+        return 0 if len(claimed) == handler.batch else _GATHER
+
+    def _attempt(self, handler: Handler, jobs: Sequence[Job]) -> None:
+        try:
+            write = handler.prepare(jobs)
+            with self._database.write() as connection:
+                _require_current(connection, handler)
+                if live := queue.finish(connection, jobs):
+                    write(connection, live)
+        except (StoreUnavailableError, registry.ReplacedError):
+            raise
+        except Exception as error:  # one bad job must not hold up the rest
+            if handler.embedding:
+                handler.embedding.probe()  # raises if the fault is the model's and not a job's
+            elif isinstance(error, ModelUnavailableError):
+                raise
+            if len(jobs) > 1:
+                for job in jobs:
+                    self._attempt(handler, [job])
+                return
+            with self._database.write() as connection:
+                queue.fail(connection, jobs[0], describe(error))
+            telemetry.report("job", error)
+
+
+def _require_current(connection: Connection, handler: Handler) -> None:
+    if handler.embedding:
+        registry.require_current(connection, handler.embedding.load().id)
