@@ -63,10 +63,14 @@ def examples(memory, name, history, fold):
 def score(memory, history, question):
     asking = {"subject": history["subject"], "asked_at": datetime.fromisoformat(question["asked_at"])}
     found = memory.search(question["question"], limit=10, **asking)
-    recalled = memory.recall(question["question"], max_characters=4000, **asking)
-    assert len(recalled.text) <= 4000
-    shown = [passage for passage in recalled.passages if passage.text in recalled.text]
-    return share_hit(history, question, found), share_hit(history, question, shown), not recalled
+    shares = [share_hit(history, question, found)]
+    for surfaces in (["passages"], None):
+        recalled = memory.recall(question["question"], max_characters=4000, surfaces=surfaces, **asking)
+        assert len(recalled.text) <= 4000
+        shares.append(
+            share_hit(history, question, [shown for shown in recalled.passages if shown.text in recalled.text])
+        )
+    return *shares, not recalled
 
 
 def main():
@@ -95,9 +99,10 @@ def main():
         ranking.WEIGHTS_FILE.write_text(json.dumps(fit.fit(known), indent=2) + "\n")
     report = common.Report()
     for name, (at_ten, in_budget) in TARGETS.items():
-        found, shown, silent = map(mean, zip(*scores[name], strict=True))
+        found, alone, shown, silent = map(mean, zip(*scores[name], strict=True))
         report.add(f"{name}: recall at 10", found, at_least=at_ten)
         report.add(f"{name}: recall in 4,000 characters", shown, at_least=in_budget)
+        report.add(f"{name}:   less than with facts off, by", alone - shown, at_most=0.02)
         report.add(f"{name}: questions for which nothing was injected", silent)
     report.finish()
 
