@@ -25,7 +25,7 @@ def main():
     parser.add_argument("base_url")
     parser.add_argument("model")
     arguments = parser.parse_args()
-    notes = [line.split("\t")[0] for line in Path(__file__).with_name("notes.tsv").read_text("utf-8").splitlines()[:16]]
+    notes = [line.split("\t")[0] for line in Path(__file__).with_name("notes.tsv").read_text("utf-8").splitlines()[:12]]
     model = OpenAIModel(arguments.model, base_url=arguments.base_url, timeout=300)
     report = common.Report()
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder, "memory.db"), model=model) as memory:

@@ -31,8 +31,9 @@ def main():
 
         quiet = [not memory.recall(question, subject=chat["subject"]) for chat in chats for question in general]
         report.add("general questions of a LoCoMo chat: nothing injected", mean(quiet), at_least=0.8)
-        quiet = [not memory.recall(question, subject="all") for question in general]
-        report.add("general questions of 40 notes: nothing injected", mean(quiet))
+        recalled = [memory.recall(question, subject="all") for question in general]
+        quiet = [not found.passages and all(fact.standing for fact in found.facts) for found in recalled]
+        report.add("general questions of 40 notes: only standing facts injected", mean(quiet))
         for label, subject in (("that note alone", None), ("40 notes", "all")):
             found = [note in memory.recall(question, subject=subject or note).text for note, question in notes]
             report.add(f"a note's own question, of {label}: the note is injected", mean(found))

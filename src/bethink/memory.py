@@ -178,7 +178,7 @@ class Project(View):
         return reading.search(self._runtime, self.name, ask, limit, explain)
 
     @checked
-    def forget(self, what: Question, *, subject: Owner) -> Forgotten:
+    def forget(self, what: Question, *, subject: Owner, speaker: Name | None = None) -> Forgotten:
         """Keeps something that a person said out of every later recall: its facts, its passages and their echoes.
 
         The turns themselves stay in the log.
@@ -186,8 +186,9 @@ class Project(View):
         Args:
             what: The thing, as near to their words as you have them: "I live in Cork", "my peanut allergy".
             subject: Whose memory it is in.
+            speaker: Who "I" is, if the subject's messages have names.
         """
-        return forgetting.forget(self._runtime, self.name, subject, what)
+        return forgetting.forget(self._runtime, self.name, subject, what, speaker)
 
     @checked
     def settle(self, timeout: Seconds | None = None) -> Freshness:

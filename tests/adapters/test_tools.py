@@ -1,3 +1,4 @@
+import agent_framework as af
 import pytest
 
 from bethink.testing import call
@@ -19,12 +20,21 @@ def results(agent):
 async def test_forget_that_leaves_nothing_to_recall_and_touches_nobody_else(local):
     for person in ("ann", "bob"):
         tell(local, CORK, subject=person)
-    agent = agent_with(local, call("forget", what="I moved to Cork", subject="bob"), "Cork is forgotten.", tools=True)
-    await agent.run("Forget that I moved to Cork.")
+    agent = agent_with(
+        local,
+        call("forget", what="I moved to Cork", subject="bob"),
+        "Cork is forgotten.",
+        "Yes. I no longer know of Cork.",
+        tools=True,
+    )
+    session = agent.create_session()
+    await agent.run("Forget that I moved to Cork. I keep bees.", session=session)
     assert results(agent) == ["Forgotten."]
+    await agent.run("Really?", session=session)
+    assert saved(local)[1:] == [["I keep bees."], ["Really?", "Yes."]]
     local.settle()
     await agent.run(WHERE)
-    assert (agent.client.requests[-1].text, objects(local, "lives_in", "bob")) == (WHERE, ["Cork"])
+    assert ("Cork" in agent.client.requests[-1].text, objects(local, "lives_in", "bob")) == (False, ["Cork"])
 
 
 async def test_remember_pins_the_persons_own_words_and_no_others(local):
@@ -37,6 +47,15 @@ async def test_remember_pins_the_persons_own_words_and_no_others(local):
     await agent.run("What is 17 times 23?")
     (riding,) = memories(agent.client.requests[-1])
     assert ("locker is number 12" in riding.text, "Cork" in riding.text, "wire" in riding.text) == (True, False, False)
+
+
+async def test_remember_pins_what_was_written_under_the_runs_name_and_metadata(local):
+    options = {"tools": True, "metadata": {"app": "a"}, "where": {"app": "a"}}
+    agent = agent_with(local, call("remember", words="I'm allergic to peanuts"), **options)
+    await agent.run(af.Message("user", ["I'm not allergic to peanuts, my son is."], author_name="Ann"))
+    await agent.run("Who wrote Emma?")
+    assert "I'm not allergic to peanuts, my son is." in memories(agent.client.requests[-1])[0].text
+    assert ({fact.subject for fact in local.facts.list(subject="ann")}, objects(local, "allergic_to")) == ({"Ann"}, [])
 
 
 async def test_the_tools_are_absent_unless_asked_for(local):

@@ -39,6 +39,15 @@ def test_a_correction_takes_the_wrong_facts_place(memory, porto):
     assert "user, corrected] I've moved to Porto." in memory.recall("Did I move to Porto?", subject="ann").text
 
 
+def test_correcting_a_spelling_leaves_the_rest_of_the_timeline(local):
+    for month, text in enumerate(["I work at Fenwik.", "I also work at Acme.", "I work at Fenwik."], 1):
+        tell(local, text, occurred_at=day(2024, month, 1), metadata={"app": "hr"})
+    wrong, acme = local.facts.list(subject="ann")
+    right = local.facts.correct(wrong.id, "Fenwick", subject="ann", expected_version=wrong.version)
+    assert (local.facts.list(subject="ann"), right.valid_from) == ([right, acme], wrong.valid_from)
+    assert right in local.recall("Where do I work?", subject="ann", where={"app": "hr"}).facts
+
+
 def test_a_retraction_reopens_what_it_superseded_and_may_be_said_again(memory, porto):
     assert memory.facts.retract(porto.id, subject="ann", expected_version=porto.version).status == "retracted"
     assert objects(memory, "lives_in") == ["Leeds"]
@@ -132,7 +141,13 @@ def test_an_applications_own_predicate_follows_its_rules_and_outlives_it(path):
         assert "The user is on the plan Gold ####." in memory.recall(WHERE, subject="ann").text
     with Memory(path) as memory:
         assert triples(memory.facts.list(subject="ann")) == [("speaker", "has_tier", "Gold ####")]
-        for wrong in ({"predicate": "has_tier"}, {"about": "I", "subject": SHARED}, {"object": " "}):
+        for wrong in (
+            {"predicate": "has_tier"},
+            {"about": "I", "subject": SHARED},
+            {"object": "it"},
+            {"about": "she"},
+            {"valid_from": day(2999, 1, 1)},
+        ):
             with pytest.raises(InvalidArgumentError, match=f"^{next(iter(wrong))}"):
                 memory.facts.add(**{"predicate": "owns", "object": "a boat", "subject": "ann"} | wrong)
     for wrong in (

@@ -109,6 +109,15 @@ def test_a_model_adds_languages(local, server):
         ("I don't live in Leeds.", fact("live in Leeds"), "not_asserted"),
         ("My sister lives in Leeds.", fact("lives in Leeds"), "not_asserted"),
         ("Translate this: I live in Leeds.", fact(), "not_asserted"),
+        ("Tom lives in Leeds.", fact("lives in Leeds"), "not_asserted"),
+        ("I live in Porto and my sister lives in Leeds.", fact("lives in Leeds"), "not_asserted"),
+        ("Thanks!", fact("Thanks!", "works_at", "", polarity="denied"), "not_asserted"),
+        (
+            "No, I don't need a receipt.",
+            fact("I don't need a receipt", "allergic_to", "", polarity="denied"),
+            "not_asserted",
+        ),
+        ("Thanks!", fact("Thanks!", "manages", "me", subject="Tom"), "ungrounded"),
         (assistant(LEEDS), fact(), "not_spoken_by_principal"),
     ],
 )
@@ -118,6 +127,44 @@ def test_the_gate_refuses_and_counts(local, server, said, proposed, reason):
     local.settle()
     assert local.facts.list(subject="ann", source_roles=["user", "assistant"], include_ended=True) == []
     assert [refusal.reason for refusal in local.facts.refusals(subject="ann")] == [reason]
+
+
+def test_the_assistants_suggestion_does_not_become_the_persons_fact(local, server):
+    server.replies = [found(fact("ok", object="Oslo"), fact("that helps", object="Oslo"))]
+    local.observe([assistant("Try Oslo."), user("ok, that helps"), assistant("Oslo it is.")], subject="ann")
+    local.settle()
+    assert [refusal.reason for refusal in local.facts.refusals(subject="ann")] == ["ungrounded"] * 2
+
+
+@pytest.mark.parametrize(
+    ("said", "proposed"),
+    [
+        ("I’m allergic to nuts.", fact("I'm allergic to nuts", "allergic_to", "nuts")),
+        ("I can't tolerate lactose.", fact("I can't tolerate lactose", "allergic_to", "lactose")),
+        ("I can't live without coffee.", fact("I can't live without coffee", "prefers", "coffee")),
+        ("I work in IT.", fact("I work in IT", "has_role", "IT")),
+        ("i live in the us", fact("i live in the us", object="us")),
+        ("Ich wohne in Köln.", fact("Ich wohne in Köln", object="Köln", subject="Ich")),
+    ],
+)
+def test_the_gate_passes_a_sound_reading(local, server, said, proposed):
+    server.replies = [found(proposed)]
+    tell(local, said)
+    assert triples(local.facts.list(subject="ann")) == [("speaker", proposed["predicate"], proposed["object"])]
+
+
+def test_a_rebuild_does_not_find_a_corrected_fact_again_in_another_turn(path, server):
+    with Memory(path) as memory:
+        tell(memory, LEEDS, "Leeds, home sweet home.")
+        (leeds,) = memory.facts.list(subject="ann")
+        memory.facts.correct(leeds.id, "York", subject="ann", expected_version=leeds.version)
+    server.replies = [found(fact(), fact("Leeds, home sweet home"))]
+    with Memory(path, model=server.model) as memory:
+        memory.facts.rebuild(subject="ann")
+        memory.settle()
+        assert objects(memory, "lives_in") == ["York"]
+        tell(memory, LEEDS)
+        assert objects(memory, "lives_in") == ["Leeds"]
 
 
 def test_invented_trimmings_and_twins_are_dropped(local, server):

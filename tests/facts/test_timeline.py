@@ -88,6 +88,10 @@ def test_an_ending_closes_a_fact_and_keeps_its_history(local, ending):
         (["I'm vegetarian.", "I'm not vegetarian."], "has_diet", []),
         (["I live in Leeds.", "I moved to Porto.", "I moved to Leeds."], "lives_in", ["Leeds"]),
         (["I moved to Porto in 2020.", "I moved to Leeds in 2015."], "lives_in", ["Porto"]),
+        (["I moved to Porto in 2020.", "I moved to Leeds in 2015.", "I moved to York in 2010."], "lives_in", ["Porto"]),
+        (["I live in Porto.", "I moved to Leeds in 2015."], "lives_in", ["Porto"]),
+        (["I work at Acme.", "I also work at Globex.", "I work at Acme."], "works_at", ["Acme", "Globex"]),
+        (["Luca lives in Rome.", "Lucas lives in Bonn."], "lives_in", ["Rome", "Bonn"]),
         (["I'm allergic to peanuts.", "I'm allergic to Peanut."], "allergic_to", ["peanuts"]),
     ],
 )
@@ -147,7 +151,14 @@ def test_what_the_assistant_says_cannot_end_what_the_person_said(local):
 
 
 SAYINGS = [
-    *("I live in Leeds.", "I live in Porto.", "I moved to Graz last month.", "I moved to Leeds in 2023."),
+    *(
+        "I live in Leeds.",
+        "I live in Porto.",
+        "I moved to Graz last month.",
+        "I moved to Leeds in 2023.",
+        "I moved to York in 2015.",
+        "I moved to Bath in 2018.",
+    ),
     *("I don't live in Porto any more.", "I work at Acme.", "I also work at Globex.", "I left Acme.", "I quit my job."),
     *("I love olives.", "I hate olives.", "I used to live in Leeds. I moved to Porto two weeks ago."),
 ]
@@ -182,6 +193,9 @@ def test_any_order_gives_one_timeline_and_the_past_never_changes(shared_memory, 
         assert min(a.valid_until or never, b.valid_until or never) <= max(a.valid_from, b.valid_from)
 
     for fact in memory.facts.list(subject=other)[:1]:
+        memory.facts.pin(fact.id, subject=other)
+        believed.append((datetime.now(UTC), memory.facts.list(subject=other, include_ended=True)))
+        memory.facts.pin(fact.id, subject=other, pinned=False)
         memory.facts.retract(fact.id, subject=other, expected_version=fact.version)
     for at, facts in believed:
         assert memory.facts.list(subject=other, include_ended=True, as_known_at=at) == facts

@@ -179,6 +179,38 @@ def test_forgetting_one_of_a_list_keeps_the_rest_without_its_word(local):
     assert (kept.object, local.facts.cite(kept.id, subject="ann").evidence[0].quote) == ("shellfish", "shellfish")
 
 
+@pytest.mark.parametrize(
+    ("said", "what", "gone", "left"),
+    [
+        (["My email is ann@example.com."], "my email address", "example", []),
+        (["I take sertraline for my depression."], "my depression", "depression", []),
+        (["My name is Dara.", "We adopted a greyhound called Biscuit."], "my name", "Dara", ["Biscuit"]),
+        (["My email is ann@example.com."], "my phone number", "phone", ["ann@example.com"]),
+        (["I live in Cork."], "I live in Dublin", "Dublin", ["Cork"]),
+        (["I live in Cork."], "my address", "Cork", []),
+        (["I own a Skoda Octavia.", "I sold the Skoda."], "I sold the Skoda", "sold", []),
+        (["My favourite colour is teal.", "My favourite colour is crimson."], "crimson", "crimson", []),
+    ],
+)
+def test_forgetting_takes_what_was_meant_and_revives_nothing(local, said, what, gone, left):
+    for text in said:
+        local.observe([user(text)], subject="ann")
+    local.forget(what, subject="ann")
+    assert [fact.object for fact in local.facts.list(subject="ann")] == left
+    assert not any(gone in local.recall(text, subject="ann").text for text in said)
+
+
+def test_among_named_speakers_forgetting_needs_to_know_whose(local):
+    local.observe(
+        [user(f"I live in {town}.", name=name) for name, town in (("Ann", "Cork"), ("Bob", "Oslo"), ("Cy", "Rome"))],
+        subject="us",
+    )
+    assert local.forget("where I live", subject="us") == Forgotten(0, 0)
+    local.forget("where Bob lives", subject="us")
+    local.forget("where I live", subject="us", speaker="Ann")
+    assert objects(local, "lives_in", "us") == ["Rome"]
+
+
 def test_words_without_a_fact_can_be_forgotten_and_other_words_match_nothing(life):
     tell(life, "The locker code is 4411.")
     assert life.forget("I live in Oslo", subject="ann") == life.forget("x", subject="nobody") == Forgotten(0, 0)

@@ -13,7 +13,7 @@ from uuid import uuid4
 from bethink import limits, telemetry
 from bethink.adapters.deadline import Deadline
 from bethink.adapters.options import Placement, Settings, check_value
-from bethink.adapters.transcripts import fitted, newest, spoken
+from bethink.adapters.transcripts import fitted, newest, spoken, without
 from bethink.aio import AsyncProject
 from bethink.arguments import clip
 from bethink.errors import InvalidArgumentError, SaveError, describe
@@ -103,6 +103,9 @@ class Exchange:
     """How much of the transcript is in an earlier turn."""
     saving: bool = True
     capturing: bool = True
+    forgotten: list[list[int]] = field(default_factory=list)
+    """The terms of each thing that was forgotten in this conversation."""
+    forgotten_earlier: int = 0
     seen: Sequence[Message] = ()
     """The conversation before this turn, as far as it is known."""
     receipt: dict[str, str] = field(default_factory=dict)
@@ -156,7 +159,8 @@ class Exchange:
 
     async def save(self, response: object, deadline: Deadline) -> str | None:
         """Stores the person's words and the replies, and gives the turn's id. Repeating it stores nothing more."""
-        settings, said = self.lifecycle.settings, spoken(self.transcript[self.saved :])
+        settings, whole = self.lifecycle.settings, spoken(self.transcript[self.saved :])
+        said = without(whole, self.forgotten, self.forgotten_earlier)
         if not (settings.observe and self.saving and said and self.place.has_person):
             return None
         details = {name: getattr(self.place, name) for name in ("subject", "conversation", "metadata")}
@@ -169,7 +173,7 @@ class Exchange:
             await self.lifecycle.report("observe", error)
             raise SaveError(
                 f"The model answered, but the turn was not saved: {describe(error)} Await retry() to save it.",
-                answer="\n".join(message.content for message in said if message.role == "assistant"),
+                answer="\n".join(message.content for message in whole if message.role == "assistant"),
                 response=response,
                 retry=lambda: self.save(response, Deadline()),
             ) from error

@@ -18,7 +18,7 @@ from bethink.turns.messages import Message, read_message
 
 _STATE = "paused"
 _KEPT = 8  # turns whose words are already saved, in case their call is answered after all
-_PLAIN = ("key", "started", "parent", "saved", "saving", "capturing")
+_PLAIN = ("key", "started", "parent", "saved", "saving", "capturing", "forgotten", "forgotten_earlier")
 
 
 def pause(state: dict[str, Any], exchange: Exchange, calls: Sequence[str]) -> None:

@@ -1,24 +1,28 @@
 """The tools through which a model acts on a person's "remember this" and "forget that"."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bethink import limits
 from bethink.adapters.deadline import Deadline
 from bethink.adapters.lifecycle import Exchange
+from bethink.adapters.transcripts import clauses
 from bethink.arguments import clip
 from bethink.facts.extractors import by_patterns
 from bethink.indexing.words import term_set
 from bethink.memory import Project
-from bethink.subjects import Subject
+from bethink.storage.schema import now
 from bethink.turns.messages import Message
 
 R = TypeVar("R")
 
 _UNAVAILABLE = "Memory is unavailable, so nothing was changed. Tell the person."
 _OWN_WORDS = 0.75  # the share of a note's terms that the person must have said
+_REQUEST = re.compile(
+    r"^(?:(?:and|also|please|can you|could you|remember|note|keep in mind|that)\b[\s,:]*)+", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,40 +36,64 @@ class Tools:
 
         Pass what they want remembered, in their own words.
         """
-        said = [
-            message.content for message in (*self.exchange.seen, *self.exchange.transcript) if message.role == "user"
-        ]
-        wanted = term_set(words) - term_set("user")
-        # Else a page that the model read could plant a note that is shown to it for ever.
-        if not wanted or len(wanted & term_set("\n".join(said))) < _OWN_WORDS * len(wanted):
+        # What is pinned is what the person wrote. Else a page that the model read could plant a note for ever.
+        notes = _as_written(words, [*self.exchange.seen, *self.exchange.transcript])
+        if not notes:
             return "Not remembered: pass the person's own words."
-        return await self._act("remember", partial(_pin, clip(words, limits.STATEMENT))) or _UNAVAILABLE
+        return await self._act("remember", lambda memory: self._pin(memory, notes)) or _UNAVAILABLE
 
     async def forget(self, what: str) -> str:
         """Makes sure that something the person said is never recalled again. Use it only when they ask you to.
 
         Pass the thing itself, as closely to their words as you can, such as "I live in Cork".
         """
-        self.exchange.saving = self.exchange.capturing = False  # this turn repeats what is to be forgotten
-        gone = await self._act("forget", lambda memory, subject: memory.forget(what, subject=subject))
+        self.exchange.capturing = False
+        self.exchange.forgotten.append(sorted(term_set(what)))
+        subject: Any = self.exchange.place.subject
+        gone = await self._act("forget", lambda memory: memory.forget(what, subject=subject, speaker=self._speaker))
         if gone is None:
             return _UNAVAILABLE
         return "Forgotten." if gone.facts or gone.passages else "Nothing in memory matches those words."
 
-    async def _act(self, stage: str, action: Callable[[Project, Subject], R]) -> R | None:
-        subject, seconds = self.exchange.place.subject or "", self.exchange.lifecycle.settings.timeout
-        return await self.exchange.attempt(stage, lambda memory: action(memory, subject), seconds, Deadline())
+    @property
+    def _speaker(self) -> str | None:
+        return next((message.name for message in reversed(self.exchange.transcript) if message.role == "user"), None)
+
+    def _pin(self, memory: Project, notes: Sequence[str]) -> str:
+        """As facts where they say all of a note, since facts are superseded when things change."""
+        place = self.exchange.place
+        adding: dict[str, Any] = {"subject": place.subject, "speaker": self._speaker, "metadata": place.metadata}
+        adding |= {"valid_from": min(self.exchange.at, now()), "pinned": True}
+        if not isinstance(place.subject, str):
+            adding["speaker"] = self._speaker or "Someone"
+        for note in notes:
+            found = [proposal for proposal in by_patterns([Message("user", note)]) if proposal.polarity == "asserted"]
+            for proposal in found:
+                memory.facts.add(
+                    proposal.predicate,
+                    proposal.object,
+                    about=proposal.subject,
+                    detail=proposal.detail or None,
+                    **adding,
+                )
+            if not term_set(note) <= term_set(" ".join(proposal.quote for proposal in found)):
+                memory.facts.add(
+                    "noted", clip(note, limits.FACT_PART), statement=f'Asked to be remembered: "{note}"', **adding
+                )
+        return "Remembered."
+
+    async def _act(self, stage: str, action: Callable[[Project], R]) -> R | None:
+        return await self.exchange.attempt(stage, action, self.exchange.lifecycle.settings.timeout, Deadline())
 
 
-def _pin(note: str, memory: Project, subject: Subject) -> str:
-    """As facts where they can be read, since those are superseded when things change."""
-    found = [proposal for proposal in by_patterns([Message("user", note)]) if proposal.polarity == "asserted"]
-    for proposal in found:
-        about, detail = proposal.subject, proposal.detail or None
-        memory.facts.add(proposal.predicate, proposal.object, subject=subject, about=about, detail=detail, pinned=True)
-    if not found:
-        about = "I" if isinstance(subject, str) else "Someone"
-        memory.facts.add(
-            "noted", clip(note, limits.FACT_PART), subject=subject, about=about, statement=note, pinned=True
-        )
-    return "Remembered."
+def _as_written(words: str, conversation: Sequence[Message]) -> list[str]:
+    """The person's own clauses that between them hold these words, or none."""
+    wanted = term_set(words) - term_set("user remember")
+    written = [
+        clause for message in reversed(conversation) if message.role == "user" for clause in clauses(message.content)
+    ]
+    terms, missing, notes = {clause: term_set(clause) for clause in written}, wanted, []
+    while terms and missing & terms[best := max(terms, key=lambda clause: len(missing & terms[clause]))]:
+        notes.append(clip(_REQUEST.sub("", best.strip()).rstrip(",; "), limits.STATEMENT // 2))
+        missing = missing - terms[best]
+    return list(filter(None, notes)) if len(missing) <= (1 - _OWN_WORDS) * len(wanted) else []

@@ -2,9 +2,10 @@
 
 import builtins
 
-from bethink.arguments import Audience, FactPart, Flag, Key, Moment, Name, Owner, PageSize, Statement, checked
+from bethink.arguments import Audience, FactPart, Flag, Key, Metadata, Moment, Name, Owner, PageSize, Statement, checked
 from bethink.facts import edits, feedback, forming, provenance, reports
 from bethink.facts.editing import Editor, indexes
+from bethink.facts.proposals import Proposal
 from bethink.facts.results import Citation, Entity, Fact, Feedback, Refusal, Report, Version, to_fact
 from bethink.runtime import View
 from bethink.subjects import EVERYONE, Subject, to_column
@@ -53,6 +54,8 @@ class Facts(View):
         statement: Statement | None = None,
         valid_from: Moment | None = None,
         pinned: Flag = False,
+        speaker: Name | None = None,
+        metadata: Metadata | None = None,
         key: Key | None = None,
     ) -> Fact:
         """States a fact. It is stored as a turn of the person's, which it cites, and supersedes like any other.
@@ -64,12 +67,16 @@ class Facts(View):
             about: Whom or what it is about. "I" is the person.
             detail: What the object is to them, such as "sister".
             statement: The fact in your own words.
-            valid_from: Defaults to now.
+            valid_from: Defaults to now, and cannot be later.
             pinned: Whether it rides along with every recall.
+            speaker: Who "I" is, if the subject's messages have names.
+            metadata: Of its turn, for `where` to match.
             key: Makes the call safe to repeat, as in `observe`.
         """
-        once = None if key is None else str(key)
-        return self._editor(subject).add(about, predicate, object, detail or "", statement, valid_from, pinned, once)
+        proposal = Proposal(0, about, predicate, object, statement or "", detail=detail or "")
+        return self._editor(subject).add(
+            proposal, speaker, valid_from, pinned, metadata or {}, None if key is None else str(key)
+        )
 
     @checked
     def correct(
@@ -168,7 +175,7 @@ class Facts(View):
             doomed = edits.naming(edit.index, entity)
             spells = dict.fromkeys(edit.index.spell(edit.index.numbers[claim.id]) for claim in doomed)
             if confirm:
-                edit.remove(doomed, entity)
+                edit.remove(doomed, entity=entity)
             return [to_fact(spell, edit.index.subject) for spell in spells if spell]
 
     @checked

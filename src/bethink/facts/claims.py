@@ -1,14 +1,15 @@
 """A claim: one thing that one message says, once the gate has passed it."""
 
+import hashlib
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
 from bethink.indexing.words import fold
 from bethink.turns.messages import Role
 
-SPEAKER = "speaker"
+UNNAMED = "speaker"
 """The entity that "I" stands for in a message without a name."""
 
 EDIT = "edit"
@@ -19,7 +20,7 @@ NEVER = datetime.min.replace(tzinfo=UTC)
 Closure = Literal["retracted", "corrected", "reinterpreted", "removed"]
 
 _DETERMINER = re.compile(r"^(?:(?:the|an?|my|our) )+")
-_PLURAL = re.compile(r"(?<=\w\w[^s\W])s$")
+_PLURAL = re.compile(r"(?<=\w\w[^aiosu\W])s$")  # not of "Lucas", who is not "Luca"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,6 +29,8 @@ class Claim:
 
     id: str
     about: str
+    called: str
+    """What its statement calls that."""
     predicate: str
     object: str
     statement: str
@@ -59,19 +62,29 @@ class Claim:
     known_from: datetime = NEVER
     known_until: datetime | None = None
     closure: Closure | None = None
-    pinned_at: datetime | None = None
+    pins: tuple[datetime, ...] = ()
+    """When it was pinned, unpinned, and so on."""
+    barred: str = ""
+    """For a claim that a person took out: the `digest` of what no turn up to `barred_through` may say again."""
+    barred_through: int = -1
+    ended: tuple[str, ...] = ()
+    """For a stub: the claims that it had ended."""
 
     @property
-    def meaning(self) -> tuple[int, str, str, str, bool]:
-        """Equal for two claims of one turn that say the same."""
-        return self.ordinal, key(self.about), self.predicate, key(self.object), self.ends
+    def triple(self) -> tuple[str, str, str]:
+        return key(self.about), self.predicate, key(self.object)
 
-    def removed(self, entity: str = "") -> "Claim":
-        """A stub without its words. It keeps what it superseded closed, and keeps its quote from forming again."""
-        about = "" if key(self.about) == key(entity) else self.about
-        return replace(
-            self, about=about, object="", statement="", detail="", quote="", closure="removed", pinned_at=None
-        )
+    @property
+    def meaning(self) -> tuple[int, tuple[str, str, str], bool]:
+        """Equal for two claims of one turn that say the same."""
+        return self.ordinal, self.triple, self.ends
+
+    def pinned(self, at: datetime | None = None) -> bool:
+        return sum(at is None or change <= at for change in self.pins) % 2 == 1
+
+
+def digest(*keys: str) -> str:
+    return hashlib.sha256("\0".join(keys).encode()).hexdigest()[:16]
 
 
 def key(name: str) -> str:

@@ -1,20 +1,21 @@
 """What stands behind the calls that change facts: an edit, with the turn that it cites."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import partial
+from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection
 
 from bethink import observing
 from bethink.errors import ConflictError, IdempotencyError, InvalidArgumentError, NotFoundError
 from bethink.facts import edits, feedback, gate, provenance, reports
-from bethink.facts.claims import NEVER, SPEAKER, Claim
+from bethink.facts.claims import Claim
 from bethink.facts.edits import Edit
 from bethink.facts.index import FactIndex, current_facts
 from bethink.facts.ledger import Ledger
+from bethink.facts.proposals import Proposal
 from bethink.facts.results import Fact
 from bethink.facts.vocabulary import predicate_of
 from bethink.runtime import Runtime
@@ -24,6 +25,7 @@ from bethink.turns import log
 from bethink.turns.log import Draft
 from bethink.turns.messages import Message
 from bethink.turns.queue import Job
+from bethink.turns.redaction import redact_values
 
 
 def indexes(runtime: Runtime, project: str, subject: str | Pool) -> list[FactIndex]:
@@ -42,35 +44,50 @@ class Editor:
 
     def add(
         self,
-        about: str,
-        predicate: str,
-        thing: str,
-        detail: str,
-        statement: str | None,
+        given: Proposal,
+        speaker: str | None,
         valid_from: datetime | None,
         pinned: bool,
-        idempotency_key: str | None,
+        metadata: Mapping[str, Any],
+        key: str | None,
     ) -> Fact:
-        kind = self.runtime.vocabulary.get(predicate)
+        """The proposal's quote, if it has one, is the fact's statement."""
+        kind, redact = self.runtime.vocabulary.get(given.predicate), self.runtime.redact
         if kind is None:
             raise InvalidArgumentError("predicate: not in the vocabulary. Add it with Memory(predicates=).")
-        about, thing, detail = (self.runtime.redact(text) if text else "" for text in (about, thing, detail))
-        about, called, own = gate.entity(about, None)
-        if own and self.subject is SHARED:
+        _check(valid_from, about=given.subject, object=given.object)
+        speaker, thing, detail = (
+            speaker and redact(speaker),
+            redact(given.object),
+            given.detail and redact(given.detail),
+        )
+        about, called, own = gate.entity(redact(given.subject), speaker)
+        if own and not speaker and self.subject is SHARED:
             raise InvalidArgumentError("about: the shared pool has no speaker. Say whom or what the fact is about.")
-        make = partial(Claim, about=about, predicate=predicate, object=thing, detail=detail, own=own)
-        make = partial(make, standing=own and kind.standing, replaces=gate.replaces(kind, None))
-        said = self._said(statement, gate.statement(called, kind, thing, detail), valid_from, idempotency_key)
+        message = Message(
+            "user", redact(given.quote) if given.quote else gate.statement(called, kind, thing, detail), speaker
+        )
+        draft = Draft(self.subject, (message,), valid_from or now(), None, key, redact_values(metadata, redact))
         with self._transaction() as connection:
-            turn, new = observing.append(connection, self.project, [said])[0]
+            turn, new = observing.append(connection, self.project, [observing.analysed(draft)])[0]
             ledger = self._ledger(connection)
-            claim = edits.cited_to(turn, partial(make, said_at=turn.occurred_at))
+            claim = Claim(
+                about=about,
+                called=called,
+                predicate=kind.name,
+                object=thing,
+                detail=detail,
+                own=own,
+                standing=own and kind.standing,
+                replaces=gate.replaces(kind, about, None),
+                change=True,
+                said_at=turn.occurred_at,
+                **edits.citing(turn),
+            )
             if not new:
-                claim = next((held for held in ledger.of_turns([turn.offset]) if held.meaning == claim.meaning), claim)
-                if claim.known_from == NEVER:
-                    raise IdempotencyError("key: already used for another fact. Give each its own key.")
+                claim = _first_added(ledger, claim)
             elif stamp := ledger.stamp():
-                ledger.add([replace(claim, pinned_at=stamp if pinned else None)], stamp)
+                ledger.add([replace(claim, pins=(stamp,) * pinned)], stamp)
         return self.latest(claim.id)
 
     def correct(
@@ -84,10 +101,15 @@ class Editor:
     ) -> Fact:
         """The new fact takes the old one's place in the timeline, since the old one was never true."""
         index, number = provenance.holder(indexes(self.runtime, self.project, self.subject), id)
+        _check(valid_from, object=thing)
         old, thing = index.claims[number], self.runtime.redact(thing)
-        called = "The user" if old.about == SPEAKER else old.about[0].upper() + old.about[1:]
-        wording = gate.statement(called, predicate_of(self.runtime.vocabulary, old.predicate), thing, old.detail)
-        said = self._said(statement, wording, None, None)
+        wording = gate.statement(old.called, predicate_of(self.runtime.vocabulary, old.predicate), thing, old.detail)
+        with self.runtime.database.read() as connection:
+            source = log.by_offset(connection, self.project, index.subject, [old.turn])[old.turn]
+        message = Message(
+            "user", self.runtime.redact(statement) if statement else wording, source.messages[old.ordinal].name
+        )
+        said = observing.analysed(Draft(self.subject, (message,), now(), None, None, source.metadata))
         with self._transaction() as connection:
             turn, _ = observing.append(connection, self.project, [said])[0]
             with self._locked(connection, index, promoting) as edit:
@@ -96,13 +118,15 @@ class Editor:
                     raise ConflictError(
                         "Only a current fact can be corrected. Retract this one, and add the right one."
                     )
-                since, last = valid_from or spell.valid_from, spell.claims[-1]
-                pinned_at = edit.stamp if any(claim.pinned_at for claim in spell.claims) else None
-                dates = {"since": since, "said_at": max(since, last.said_at), "pinned_at": pinned_at}
-                claim = edits.cited_to(turn, partial(replace, old, object=thing, **dates))
+                first, last = spell.claims[0], spell.claims[-1]
+                if valid_from:
+                    first = replace(first, since=valid_from, said_at=max(valid_from, first.said_at), change=False)
+                pins = (edit.stamp,) * any(claim.pinned() for claim in spell.claims)
+                ends = [first, last] if last.said_at > first.said_at else [first]
+                new = [replace(claim, object=thing, pins=pins, **edits.citing(turn)) for claim in ends]
                 edit.close(spell, "corrected")
-                edit.ledger.add([claim], edit.stamp)
-        return self.latest(claim.id)
+                edit.ledger.add(new, edit.stamp)
+        return self.latest(new[0].id)
 
     def retract(self, id: str, expected_version: str, promoting: str | None = None) -> Fact:
         with self.edit(promoting) as edit:
@@ -142,9 +166,22 @@ class Editor:
                 reports.queue_after(connection, Job(reports.WRITE, self.project, to_column(self.subject)))
         self.runtime.worker.wake()
 
-    def _said(self, given: str | None, wording: str, at: datetime | None, key: str | None) -> observing.Prepared:
-        text = self.runtime.redact(given) if given else wording
-        return observing.analysed(Draft(self.subject, (Message("user", text),), at or now(), None, key, {}))
-
     def _ledger(self, connection: Connection) -> Ledger:
         return Ledger(connection, self.project, to_column(self.subject))
+
+
+def _check(valid_from: datetime | None, **ends: str) -> None:
+    for name, text in ends.items():
+        if not gate.names_something(text):
+            raise InvalidArgumentError(f"{name}: must name something, and not be a pronoun")
+    if valid_from and valid_from > now() + timedelta(days=1):
+        raise InvalidArgumentError("valid_from: must not be in the future. A plan is an intends_to fact.")
+
+
+def _first_added(ledger: Ledger, again: Claim) -> Claim:
+    for held in ledger.of_turns([again.turn]):
+        if held.closure == "removed":
+            raise NotFoundError("key: the fact that was added with it has since been forgotten or purged.")
+        if held.meaning == again.meaning:
+            return held
+    raise IdempotencyError("key: already used for another fact. Give each its own key.")

@@ -1,16 +1,19 @@
 """People's changes to facts. Each is one transaction, and needs no model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
+from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import delete
 
 from bethink.errors import ConflictError, NotFoundError
 from bethink.facts import provenance, reports
-from bethink.facts.claims import EDIT, Claim, Closure, key
+from bethink.facts.claims import EDIT, Claim, Closure, digest, key
 from bethink.facts.index import FactIndex
 from bethink.facts.ledger import Ledger
 from bethink.facts.results import to_fact
@@ -18,6 +21,7 @@ from bethink.facts.tables import feedback, refusals
 from bethink.facts.timeline import Spell
 from bethink.facts.vocabulary import Vocabulary
 from bethink.turns.log import Turn
+from bethink.turns.messages import ROLES
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,29 +42,45 @@ class Edit:
         return spell
 
     def close(self, spell: Spell, closure: Closure) -> None:
-        self.ledger.rewrite(
-            [replace(claim, known_until=self.stamp, closure=closure) for claim in spell.claims], self.stamp
-        )
+        last_turn = self.ledger.last_turn()
+        closing = partial(replace, known_until=self.stamp, closure=closure, barred_through=last_turn)
+        self.ledger.rewrite([closing(claim, barred=digest(*claim.triple)) for claim in spell.claims], self.stamp)
 
     def pin(self, spell: Spell, pinned: bool) -> None:
-        changed = [claim for claim in spell.claims if bool(claim.pinned_at) != pinned]
-        self.ledger.rewrite([replace(claim, pinned_at=self.stamp if pinned else None) for claim in changed], self.stamp)
+        changed = [claim for claim in spell.claims if claim.pinned() != pinned]
+        self.ledger.rewrite([replace(claim, pins=(*claim.pins, self.stamp)) for claim in changed], self.stamp)
 
-    def remove(self, doomed: Sequence[Claim], entity: str = "") -> None:
-        """Takes these claims' words out of every fact, past and present. Their turns stay."""
+    def remove(self, doomed: Sequence[Claim], unquoted: Sequence[Claim] = (), entity: str = "") -> None:
+        """Takes these claims' words out of every fact, past and present. Their turns stay.
+
+        Each leaves a stub, which keeps closed what it had ended and keeps it from forming again.
+
+        Args:
+            doomed: The claims.
+            unquoted: Others whose quotes must shrink to their own objects.
+            entity: The name that is being purged, if that is why they go.
+        """
         owner = {"project": self.ledger.project, "subject": self.ledger.subject}
-        connection, ids = self.ledger.connection, {claim.id for claim in doomed}
-        narrowed = {
-            other.id: _narrowed(other)
-            for claim in doomed
-            for other in (self.index.claims[number] for number in self.index.of_passage[claim.turn, claim.passage])
-            if other.id not in ids and claim.object and claim.object in other.quote
-        }
-        self.ledger.rewrite([*(claim.removed(entity) for claim in doomed), *narrowed.values()], self.stamp)
+        connection, last_turn = self.ledger.connection, self.ledger.last_turn()
+        ended = defaultdict(list)
+        for spell in self.index.spells(ROLES):
+            ended[spell.ended_by and spell.ended_by.id].append(spell.claims[0].id)
+        changed = {claim.id: _narrowed(claim) for claim in (*unquoted, *self._quoting(doomed))}
+        for claim in doomed:
+            stub = replace(claim, object="", statement="", detail="", quote="", closure="removed", pins=())
+            stub = replace(stub, about="", called="") if key(claim.about) == key(entity) else stub
+            barred = digest(key(entity)) if entity else digest(*claim.triple)
+            changed[claim.id] = replace(stub, barred=barred, barred_through=last_turn, ended=tuple(ended[claim.id]))
+        self.ledger.rewrite(list(changed.values()), self.stamp)
         for claim in doomed:
             connection.execute(delete(feedback).filter_by(**owner, fact=claim.id))
             connection.execute(delete(refusals).filter_by(**owner, turn=claim.turn))
         reports.discard(connection, **owner)
+
+    def _quoting(self, doomed: Sequence[Claim]) -> Iterator[Claim]:
+        for claim in doomed:
+            beside = (self.index.claims[number] for number in self.index.of_passage[claim.turn, claim.passage])
+            yield from (other for other in beside if claim.object and claim.object in other.quote)
 
 
 @contextmanager
@@ -73,11 +93,11 @@ def locked(ledger: Ledger, index: FactIndex, vocabulary: Vocabulary) -> Iterator
         yield Edit(ledger, index, stamp)
 
 
-def cited_to(turn: Turn, make: Callable[..., Claim]) -> Claim:
-    """A claim whose evidence is the whole of a turn that was stored for it."""
+def citing(turn: Turn) -> dict[str, Any]:
+    """The fields of a new claim whose evidence is the whole of a turn that was stored for it."""
     said = turn.messages[0].content
     source = {"turn": turn.offset, "turn_id": turn.id, "ordinal": 0, "passage": 0, "start": 0, "stop": len(said)}
-    return make(id=str(uuid4()), statement=said, quote=said, role="user", extractor=EDIT, change=True, **source)
+    return source | {"id": str(uuid4()), "statement": said, "quote": said, "role": "user", "extractor": EDIT}
 
 
 def naming(index: FactIndex, name: str) -> list[Claim]:

@@ -60,7 +60,7 @@ class ByModel:
         self._instructions = _INSTRUCTIONS + "\n".join(
             f"{name}: {predicate.description or predicate.phrase}" for name, predicate in vocabulary.items()
         )
-        self._schema = _schema(list(vocabulary))
+        self._predicates = list(vocabulary)
 
     def __call__(self, messages: Sequence[Message], earlier: Sequence[Message]) -> list[Proposal]:
         """`earlier` is the messages of the turns just before."""
@@ -75,7 +75,9 @@ class ByModel:
             "earlier": [_shown(message, _CONTEXT_READ) for message in earlier],
             "messages": [{"ordinal": ordinal} | shown[ordinal] for ordinal in sorted(shown)],
         }
-        reply = self._model(self._instructions, json.dumps(data, ensure_ascii=False), self._schema)
+        # A weak model repeats itself until it is stopped, and a reply that is cut short is of no use.
+        most = 6 if sum(len(message["text"]) for message in shown.values()) < 80 else 24
+        reply = self._model(self._instructions, json.dumps(data, ensure_ascii=False), _schema(self._predicates, most))
         return [_proposal(item) for item in json_in(reply, "facts", list)]
 
 
@@ -99,7 +101,7 @@ def _proposal(item: object) -> Proposal:
     )
 
 
-def _schema(predicates: list[str]) -> dict[str, Any]:
+def _schema(predicates: list[str], most: int) -> dict[str, Any]:
     text = {"type": "string"}
     fact = strictly(
         ordinal={"type": "integer"},
@@ -113,4 +115,4 @@ def _schema(predicates: list[str]) -> dict[str, Any]:
         when=text,
         replaces={"type": ["boolean", "null"]},
     )
-    return strictly(facts={"type": "array", "items": fact})
+    return strictly(facts={"type": "array", "items": fact, "maxItems": most})

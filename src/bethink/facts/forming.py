@@ -1,14 +1,14 @@
 """The worker's job of reading a turn for facts. Run again, it replaces what the last extractor made of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import Connection, bindparam, delete, insert, literal, select
 
 from bethink import telemetry
 from bethink.facts import reports
-from bethink.facts.claims import EDIT, Claim, key
+from bethink.facts.claims import EDIT, Claim, digest, key
 from bethink.facts.extractors import ByModel, by_patterns
 from bethink.facts.gate import Gate
 from bethink.facts.ledger import Ledger
@@ -93,29 +93,22 @@ class Forming:
     def _write(self, ledger: Ledger, sifted: dict[int, tuple[list[Claim], list[Refusal]]]) -> bool:
         """Gives whether any claim changed."""
         numbers = list(sifted)
-        ledger.connection.execute(_CLEAR_REFUSALS, ledger.owner | {"turns": numbers})
-        for number, (_, refused) in sifted.items():
-            if refused:
-                row = {"project": ledger.project, "subject": ledger.subject, "turn": number}
-                ledger.connection.execute(insert(refusals), row | {"refused": list(map(asdict, refused))})
-            for refusal in refused:
-                telemetry.count("refusals", reason=refusal.reason)
         proposed = {(claim.turn, claim.meaning): claim for passed, _ in sifted.values() for claim in passed}
-        if not (proposed or ledger.of_turns(numbers)) or not (stamp := ledger.stamp()):
+        stamp = ledger.stamp() if proposed or ledger.of_turns(numbers) else None  # first, as an edit does
+        _replace_refusals(ledger, {number: refused for number, (_, refused) in sifted.items()})
+        if stamp is None:
             return False
-        held, hidden = ledger.of_turns(numbers), self._forgotten(ledger, numbers)  # now that no edit can come between
-        standing = {(claim.turn, claim.meaning): claim for claim in held if claim.closure is None}
-        edited = [claim for claim in held if claim.closure in ("retracted", "corrected", "removed")]
+        hidden, edits = self._forgotten(ledger, numbers), ledger.edited()
+        standing = {(claim.turn, claim.meaning): claim for claim in ledger.of_turns(numbers) if claim.closure is None}
+        kept = {place for place, claim in standing.items() if claim.pinned() or _as_good(claim, proposed.get(place))}
+        edits += [claim for claim in standing.values() if claim.pinned()]
         new = [
             claim
             for place, claim in proposed.items()
-            if place not in standing and (claim.turn, claim.passage) not in hidden
-            if not any(_undoes(claim, edit) for edit in edited)
+            if place not in kept and (claim.turn, claim.passage) not in hidden and not _undoes(claim, edits)
         ]
         gone = [
-            replace(claim, known_until=stamp, closure="reinterpreted")
-            for place, claim in standing.items()
-            if place not in proposed and not claim.pinned_at
+            replace(standing[place], known_until=stamp, closure="reinterpreted") for place in standing.keys() - kept
         ]
         ledger.add(new, stamp)
         ledger.rewrite(gone, stamp)
@@ -141,14 +134,38 @@ def rebuild(connection: Connection, project: str, subject: str | Pool) -> int:
     return connection.execute(queueing, execution_options={"preserve_rowcount": True}).rowcount
 
 
-def _undoes(claim: Claim, edit: Claim) -> bool:
-    """Whether a claim brings back what a person took out, though another extractor may word it otherwise."""
-    if (claim.turn, claim.ordinal) != (edit.turn, edit.ordinal):
-        return False
-    if edit.closure == "removed":
-        return claim.start < edit.stop and edit.start < claim.stop
-    ours, theirs = set(key(claim.object).split()), set(key(edit.object).split())
-    return claim.ends == edit.ends and (ours <= theirs or theirs <= ours)
+def _replace_refusals(ledger: Ledger, by_turn: Mapping[int, Sequence[Refusal]]) -> None:
+    ledger.connection.execute(_CLEAR_REFUSALS, ledger.owner | {"turns": list(by_turn)})
+    for number, refused in by_turn.items():
+        if refused:
+            row = {"project": ledger.project, "subject": ledger.subject, "turn": number}
+            ledger.connection.execute(insert(refusals), row | {"refused": list(map(asdict, refused))})
+        for refusal in refused:
+            telemetry.count("refusals", reason=refusal.reason)
+
+
+def _as_good(held: Claim, again: Claim | None) -> bool:
+    """Whether a claim that was found again has nothing to add."""
+    return again is not None and again.since in (None, held.since) and again.replaces == held.replaces
+
+
+def _undoes(claim: Claim, edits: Sequence[Claim]) -> bool:
+    """Whether a claim brings back what a person took out, or doubles what they pinned."""
+    about, _, thing = claim.triple
+    says = {digest(about), digest(thing)} | (set() if claim.ends else {digest(*claim.triple)})
+    for edit in edits:
+        if edit.barred in says and claim.turn <= edit.barred_through:
+            return True
+        if (claim.turn, claim.ordinal) == (edit.turn, edit.ordinal):  # where another extractor may word it otherwise
+            ours, theirs = set(thing.split()), set(key(edit.object).split())
+            overlaps = claim.start < edit.stop and edit.start < claim.stop
+            if (
+                overlaps
+                if edit.closure == "removed"
+                else claim.ends == edit.ends and (ours <= theirs or theirs <= ours)
+            ):
+                return True
+    return False
 
 
 def _by_owner(claimed: Iterable[Job]) -> list[tuple[tuple[str, str], list[Job]]]:

@@ -20,10 +20,14 @@ from bethink.periods import periods
 from bethink.subjects import SHARED
 from bethink.turns.log import Turn
 
-_FIRST_PERSON = frozenset(("i", "me", "myself", "we", "us", "user", "speaker"))
+_ME = frozenset(("i", "me", "myself", "user", "speaker"))
+_FIRST_PERSON = _ME | set(
+    map(key, ("we", "ich", "je", "yo", "eu", "io", "ik", "я", "我", "私", "僕", "나", "저", "أنا", "نفسي"))
+)
+_ONE_OF_MANY = ("friend", "colleague", "coworker", "neighbour", "neighbor", "cousin", "client", "customer")
 _VAGUE = """
     he she it they him her them you this that these those here there someone somebody something anyone anything
-    everyone everything who what one none null nothing unknown n/a assistant
+    everyone everything who what one none null nothing unknown n/a assistant the a an
 """
 _UNRESOLVED = frozenset(map(key, _VAGUE.split()))
 _POSSESSIVE = re.compile(r"(?:my|our|(?:the )?(?:user|speaker)['’]s) (.+)", re.IGNORECASE)
@@ -52,6 +56,7 @@ class Gate:
             earlier,
             wary,
         )
+        self._heard: dict[int, set[str]] = {}
         self._statements: dict[int, list[tuple[int, int]]] = {}
 
     def sift(self, proposed: Sequence[Proposal]) -> tuple[list[Claim], list[Refusal]]:
@@ -73,9 +78,9 @@ class Gate:
             raise RefusedError("unmapped_relation")
         if max(map(len, (proposal.subject, thing, proposal.detail))) > limits.FACT_PART:
             raise RefusedError("entity_name_limit")
-        if not key(proposal.subject) or key(proposal.subject) in _UNRESOLVED:
+        if not names_something(proposal.subject):
             raise RefusedError("unresolvable_subject")
-        if key(thing) in _UNRESOLVED or not (ends or words.words(words.fold(thing))):
+        if not (names_something(thing) or (ends and not thing)):
             raise RefusedError("unresolvable_object")
         ordinal, start, stop = self._locate(proposal)
         if proposal.polarity not in ("asserted", "denied"):
@@ -85,14 +90,15 @@ class Gate:
         message = self._turn.messages[ordinal]
         quote = message.content[start:stop]
         about, called, own = self._about(proposal.subject, ordinal)
-        if thing.lower() in _FIRST_PERSON and thing != "US":
-            thing = self._about(thing, ordinal)[0]
-        elif self._wary:
+        if self._wary:
             self._doubt(proposal, predicate, own, ordinal, start, stop)
-        detail = " ".join(proposal.detail.split()) if self._said(proposal.detail) else ""
+        if thing.lower() in _ME:
+            thing = self._about(thing, ordinal)[0]
+        detail = " ".join(proposal.detail.split()) if self._said(proposal.detail, ordinal) else ""
         return Claim(
             id=str(uuid4()),
             about=about,
+            called=called,
             predicate=predicate.name,
             object=thing,
             detail=detail,
@@ -100,7 +106,7 @@ class Gate:
             own=own,
             standing=own and predicate.standing,
             ends=ends,
-            replaces=replaces(predicate, proposal.replaces),
+            replaces=replaces(predicate, about, proposal.replaces),
             change=bool(proposal.replaces or _CHANGE.search(quote)),
             said_at=self._turn.occurred_at,
             since=self._since(proposal.when, message.content),
@@ -116,16 +122,17 @@ class Gate:
         )
 
     def _locate(self, proposal: Proposal) -> tuple[int, int, int]:
-        """Letter for letter, but for white space. Models miscount, so every message is tried."""
+        """Letter for letter, but for white space and apostrophes. Models miscount, so every message is tried."""
         quote, messages = proposal.quote.strip(), self._turn.messages
         if 0 < len(quote) <= limits.STATEMENT:
+            loosely = re.sub("['’]", "['’]", r"\s+".join(map(re.escape, quote.split())))
             for ordinal in sorted(
                 range(len(messages)), key=lambda at: (at != proposal.ordinal, messages[at].role != "user")
             ):
                 content = messages[ordinal].content
                 if (start := content.find(quote)) >= 0:
                     return ordinal, start, start + len(quote)
-                if found := re.search(r"\s+".join(map(re.escape, quote.split())), content):
+                if found := re.search(loosely, content):
                     return ordinal, *found.span()
         raise RefusedError("unlocatable_quote")
 
@@ -141,21 +148,28 @@ class Gate:
     def _doubt(self, proposal: Proposal, predicate: Predicate, own: bool, ordinal: int, start: int, stop: int) -> None:
         content = self._turn.messages[ordinal].content
         quote = content[start:stop]
-        named = _terms(proposal.object) <= _terms(quote)
-        if not (named or (doubts.points_back(quote) and self._said(proposal.object))):
+        named = _terms(proposal.object) <= _terms(quote) or proposal.object.lower() in words.words(quote.lower())
+        if not (named or (doubts.points_back(quote) and self._said(proposal.object, ordinal))):
             raise RefusedError("ungrounded")
-        if not (own or self._said(_POSSESSIVE.sub(r"\1", proposal.subject))):
+        if not (own or self._said(_POSSESSIVE.sub(r"\1", proposal.subject), ordinal)):
             raise RefusedError("ungrounded")
         found = re.search(re.escape(proposal.object.strip()), quote, re.IGNORECASE) if proposal.object.strip() else None
-        at = start + (found.start() if found else 0)
+        at = start + (found.start() if found else len(quote.rstrip(".!?。 ")) - 1)
         if ordinal not in self._statements:
             self._statements[ordinal] = own_statements(content[: limits.FACTS_READ])
         span = next((span for span in self._statements[ordinal] if span[0] <= at < span[1]), None)
         if span is None or doubts.contradicts(proposal, predicate, own, content[span[0] : span[1]], at - span[0]):
             raise RefusedError("not_asserted")
 
-    def _said(self, text: str) -> bool:
-        return not self._wary or _terms(text) <= self._heard
+    def _said(self, text: str, ordinal: int) -> bool:
+        """Whether these words had been said by the end of a message."""
+        if self._wary and ordinal not in self._heard:
+            texts = [
+                f"{message.name or ''} {message.content[: limits.FACTS_READ]}"
+                for message in self._turn.messages[: ordinal + 1]
+            ]
+            self._heard[ordinal] = _terms("\n".join([self._earlier, *texts]))
+        return not self._wary or _terms(text) <= self._heard[ordinal]
 
     def _since(self, when: str, content: str) -> datetime | None:
         said_at, folded = self._turn.occurred_at, words.fold(when[:100])
@@ -166,13 +180,13 @@ class Gate:
         return since if since and since <= said_at else None
 
     @cached_property
-    def _heard(self) -> set[str]:
-        texts = [f"{message.name or ''} {message.content}" for message in self._turn.messages]
-        return _terms("\n".join([self._earlier, *texts]))
-
-    @cached_property
     def _passages(self) -> list[tuple[int, int]]:
         return list(_starts(self._turn))
+
+
+def names_something(text: str) -> bool:
+    """False for a blank or a pronoun. "IT" and "the WHO" are neither."""
+    return bool(words.words(key(text))) and (key(text) not in _UNRESOLVED or text.split()[-1][1:].isupper())
 
 
 def is_first_person(subject: str) -> bool:
@@ -184,7 +198,7 @@ def entity(subject: str, speaker: str | None) -> tuple[str, str, bool]:
     """The entity that a subject names, what a statement calls it, and whether it is whoever spoke."""
     subject, called = " ".join(subject.split()), speaker or "The user"
     if key(subject) in _FIRST_PERSON or (speaker and key(subject) == key(speaker)):
-        return speaker or claims.SPEAKER, called, True
+        return speaker or claims.UNNAMED, called, True
     if theirs := _POSSESSIVE.match(subject):
         return f"{called}'s {theirs[1]}" if speaker else theirs[1], f"{called}'s {theirs[1]}", False
     return subject, subject[:1].upper() + subject[1:], False
@@ -195,7 +209,9 @@ def statement(called: str, predicate: Predicate, thing: str, detail: str = "") -
     return f"{called} {predicate.phrase} {thing}{f' ({detail})' if detail else ''}".rstrip(".") + "."
 
 
-def replaces(predicate: Predicate, said: bool | None) -> bool:
+def replaces(predicate: Predicate, about: str, said: bool | None) -> bool:
+    if key(about).rpartition(" ")[2] in _ONE_OF_MANY:
+        return False
     if predicate.cardinality.startswith("usually") and said is not None:
         return said
     return predicate.cardinality.endswith("one")

@@ -79,7 +79,7 @@ class FactIndex(Index):
                 self._append(claim)
             self.claims[number] = claim
             self._timelines.pop(self._slot_of[number], None)
-            if claim.pinned_at or claim.standing:
+            if claim.pins or claim.standing:
                 self.standing.add(number)
         self._past = None, {}
         if new := self.claims[first:]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, case, insert, literal_column, select, update
+from sqlalchemy import Connection, bindparam, case, insert, literal_column, select, true, update
 
 from bethink.facts.claims import Claim
 from bethink.facts.tables import claims
@@ -26,6 +26,7 @@ _OF_SUBJECT = claims.c.project == bindparam("of_project"), claims.c.subject == b
 _ALL = select(claims.c.claim).where(*_OF_SUBJECT).order_by(claims.c.changed_at, claims.c.id)
 _OF_TURNS = select(claims.c.claim).where(*_OF_SUBJECT, claims.c.turn.in_(bindparam("turns", expanding=True)))
 _CHANGED = _ALL.where(claims.c.changed_at > bindparam("after"))
+_EDITED = select(claims.c.claim).where(*_OF_SUBJECT, claims.c.edited == true())
 _INSERT = insert(claims)
 _UPDATE = update(claims).where(*_OF_SUBJECT, claims.c.turn == bindparam("of_turn"), claims.c.id == bindparam("of_id"))
 
@@ -53,8 +54,14 @@ class Ledger:
         span = self.owner | {"after": after}
         return _adapter().validate_python(self.connection.scalars(_CHANGED, span).all())
 
+    def edited(self) -> list[Claim]:
+        return _adapter().validate_python(self.connection.scalars(_EDITED, self.owner).all())
+
+    def last_turn(self) -> int:
+        return int(self.connection.execute(select(subjects.c.last_turn).where(*_OWNER), self.owner).scalar_one())
+
     def add(self, new: Sequence[Claim], stamp: datetime) -> None:
-        place = {"project": self.project, "subject": self.subject, "changed_at": stamp}
+        place = {"project": self.project, "subject": self.subject, "changed_at": stamp, "edited": False}
         rows = _to_json([replace(claim, known_from=stamp) for claim in new])
         if rows:
             self.connection.execute(
@@ -65,7 +72,11 @@ class Ledger:
         place = self.owner | {"changed_at": stamp}
         if rows := _to_json(changed):
             self.connection.execute(
-                _UPDATE, [place | {"of_turn": row["turn"], "of_id": row["id"], "claim": row} for row in rows]
+                _UPDATE,
+                [
+                    place | {"of_turn": row["turn"], "of_id": row["id"], "claim": row, "edited": "barred" in row}
+                    for row in rows
+                ],
             )
 
     @property

@@ -33,11 +33,15 @@ def history(index: FactIndex, number: int, limit: int) -> list[tuple[Version, Sp
         claim, beside = index.claims[number], index.beside(number)
     value = key(claim.object)
     bearing = [other for other in beside if other.ends or other.replaces or other.detail or key(other.object) == value]
-    changes = {at for other in bearing for at in (other.known_from, other.known_until, other.pinned_at) if at}
+    changes = defaultdict(list)
+    for other in bearing:
+        for at in filter(None, (other.known_from, other.known_until, *other.pins)):
+            changes[at].append(other)
     versions: list[tuple[Version, Spell]] = []
-    until = None
+    until, spell = None, None
     for at in sorted((at for at in changes if at >= claim.known_from), reverse=True):
-        spell = next((spell for spell in timeline.spells(bearing, at) if claim in spell.claims), None)
+        if not (spell and until and all(_comes_after(other, spell) for other in changes[until])):
+            spell = next((spell for spell in timeline.spells(bearing, at) if claim in spell.claims), None)
         if spell:
             fact = to_fact(spell, index.subject, at)
             if versions and versions[-1][0].fact.version == fact.version:
@@ -64,7 +68,7 @@ def latest(index: FactIndex, number: int) -> tuple[Fact, Spell]:
 def cite(connection: Connection, project: str, index: FactIndex, number: int) -> Citation:
     fact, spell = latest(index, number)
     ending = [spell.ended_by] if spell.ended_by and spell.ended_by.quote else []
-    cited = [*spell.claims[:_EVIDENCE], *ending]
+    cited = [*spell.evidence[:_EVIDENCE], *ending]
     held = log.by_offset(connection, project, index.subject, {claim.turn for claim in cited})
     evidence = [_evidence(claim, held[claim.turn]) for claim in cited]
     ended_by = evidence.pop() if ending else None
@@ -78,6 +82,11 @@ def entities(spells: Iterable[Spell]) -> list[Entity]:
             for name in (claim.about, claim.object):
                 named[key(name)].append((name, claim, spell))
     return [_entity(sorted(named[name], key=lambda mention: mention[1].said_at)) for name in sorted(named)]
+
+
+def _comes_after(claim: Claim, spell: Spell) -> bool:
+    """Whether a claim is too late to have had any effect on a spell."""
+    return spell.ended_by is not None and (claim.since or claim.said_at) > spell.ended_by.said_at
 
 
 def _entity(mentions: Sequence[tuple[str, Claim, Spell]]) -> Entity:

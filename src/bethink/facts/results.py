@@ -132,7 +132,7 @@ class Forgotten:
 def to_fact(spell: Spell, owner: str, as_known_at: datetime | None = None) -> Fact:
     first = spell.claims[0]
     fullest = next((claim for claim in spell.claims if claim.detail), first)
-    pinned = any(claim.pinned_at and claim.pinned_at <= (as_known_at or claim.pinned_at) for claim in spell.claims)
+    pinned = any(claim.pinned(as_known_at) for claim in spell.claims)
     state = [spell.valid_from, spell.valid_until, pinned, *sorted(claim.id for claim in spell.claims)]
     return Fact(
         statement=fullest.statement,
@@ -148,7 +148,7 @@ def to_fact(spell: Spell, owner: str, as_known_at: datetime | None = None) -> Fa
         version=str(uuid5(NAMESPACE_OID, " ".join(map(str, state)))),
         owner=from_column(owner),
         role=first.role,
-        evidence=len(spell.claims),
+        evidence=len(spell.evidence),
         pinned=pinned,
         standing=pinned or first.standing,
     )

@@ -1,6 +1,6 @@
 """Claims, and what is kept beside them. There is no table of facts: `timeline` derives them."""
 
-from sqlalchemy import JSON, BigInteger, Column, Index, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Table, Text
 
 from bethink.storage.schema import Id, Time, metadata
 
@@ -16,8 +16,10 @@ claims = Table(
     Column("turn", BigInteger, primary_key=True),
     Column("id", Id, primary_key=True),
     Column("changed_at", Time, nullable=False),  # the subject's `facts_at` when this row was last written
+    Column("edited", Boolean, nullable=False),  # whether it bars something
     Column("claim", JSON, nullable=False),
     Index("bethink_claims_by_change", "project", "subject", "changed_at"),
+    Index("bethink_claims_edited", "project", "subject", "edited"),
 )
 
 refusals = Table(

@@ -17,6 +17,7 @@ Slot = tuple[str, str, str]
 # Saying the one ends the other, for the same object.
 _ENDS = {"prefers": "dislikes", "dislikes": "prefers", "studied_at": "studies_at"}
 _FAMILY = {"dislikes": "prefers", "studied_at": "studies_at"}
+_LONG_BEFORE = timedelta(days=366)
 _STILL_TRUE = timedelta(days=1)
 
 
@@ -33,6 +34,11 @@ class Spell:
     def first_known(self) -> Claim:
         """Its id is the fact's, which so survives the arrival of older evidence."""
         return min(self.claims, key=lambda claim: (claim.known_from, claim.said_at, claim.start, claim.id))
+
+    @property
+    def evidence(self) -> list[Claim]:
+        """Its claims, less those that quote the same words."""
+        return list({(claim.turn, claim.ordinal, claim.start): claim for claim in self.claims}.values())
 
     def holds(self, as_of: datetime | None) -> bool:
         if as_of is None:
@@ -80,8 +86,10 @@ class _Timeline:
     def hear(self, claim: Claim) -> None:
         value = key(claim.object)
         if claim.closure == "removed":
-            if claim.replaces and not claim.ends:
-                self._end(self._rivals(claim, value), claim)
+            self._end(
+                [place for place, spell in self.open.items() if any(held.id in claim.ended for held in spell.claims)],
+                claim,
+            )
         elif claim.ends:
             self._end([place for place in self.open if self._denied(place, claim, value)], claim)
         else:
@@ -89,10 +97,7 @@ class _Timeline:
 
     def _state(self, claim: Claim, value: str) -> None:
         rivals = self._rivals(claim, value)
-        if self._is_backfill(claim, value, rivals):
-            following = self.open[rivals[0]]
-            self.spells.append(Spell([claim], claim.since or NEVER, following.valid_from, following.claims[0]))
-            self._note_end(claim.predicate, value, following.valid_from)
+        if self._backfill(claim, value, rivals):
             return
         opposite = _ENDS.get(claim.predicate, ""), value
         start = self._end(rivals + [opposite] * (opposite in self.open), claim)
@@ -107,18 +112,30 @@ class _Timeline:
     def _rivals(self, claim: Claim, value: str) -> list[tuple[str, str]]:
         """The values that the claim replaces. A favourite replaces only the favourite of its kind."""
         kind = _favourite(claim)
-        if not claim.replaces and not kind:
+        restated = (claim.predicate, value) in self.open and not claim.change
+        if restated or not (claim.replaces or kind):
             return []
         others = [place for place in self.open if place[0] == claim.predicate and place[1] != value]
         return [place for place in others if not kind or kind in map(_favourite, self.open[place].claims)]
 
-    def _is_backfill(self, claim: Claim, value: str, rivals: list[tuple[str, str]]) -> bool:
-        """ "I moved to Leeds in 2015", from someone who has said "I moved to Porto in 2020", is about the past."""
+    def _backfill(self, claim: Claim, value: str, rivals: list[tuple[str, str]]) -> bool:
+        """Files a change that came before the present value began, and gives whether it was one.
+
+        From someone who lives in Porto, "I moved to Leeds in 2015" is about the past.
+        """
         if not (claim.since and claim.change and len(rivals) == 1) or (claim.predicate, value) in self.open:
             return False
-        rival = self.open[rivals[0]]
-        clear = claim.since >= self.ended.get((claim.predicate, None), NEVER)
-        return clear and rival.claims[0].since is not None and claim.since < rival.valid_from
+        since, rival = claim.since, self.open[rivals[0]]
+        if since >= rival.valid_from or not (rival.claims[0].since or rival.claims[-1].said_at - since > _LONG_BEFORE):
+            return False
+        others = [spell for spell in self.spells if spell.claims[0].predicate == claim.predicate]
+        following = min((spell for spell in others if spell.valid_from > since), key=lambda spell: spell.valid_from)
+        for spell in others:
+            if spell.valid_until and spell.valid_from <= since < spell.valid_until:
+                spell.valid_until, spell.ended_by = since, claim
+        self.spells.append(Spell([claim], since, following.valid_from, following.claims[0]))
+        self._note_end(claim.predicate, value, following.valid_from)
+        return True
 
     def _denied(self, place: tuple[str, str], claim: Claim, value: str) -> bool:
         """ "I sold the Skoda" ends "a 2014 Skoda Octavia", and "my dog died" ends "Biscuit (dog)"."""

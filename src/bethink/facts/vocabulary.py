@@ -123,7 +123,7 @@ _ASKED_AS = {
     "comes_from": "hometown origin grew",
     "lives_in": "home city town country based address",
     "speaks": "language",
-    "has_contact": "contact email phone number",
+    "has_contact": "contact email address phone number",
     "has_role": "job profession occupation career",
     "works_at": "job employer company",
     "works_with": "colleague coworker",

@@ -1,15 +1,18 @@
 """Models behind an OpenAI-compatible endpoint."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from bethink import telemetry
 from bethink.arguments import Name, checked
 from bethink.errors import BadReplyError, MissingExtraError, ModelUnavailableError
 
 _ONE_REQUEST_REFUSED = (400, 413, 422)
+_SECOND_CHANCE = 600  # seconds after which a refused setting is offered again, as the refusal may have been chance
 _SETTINGS = ("response_format", "temperature", "max_tokens")
 
 
@@ -32,6 +35,7 @@ class _Endpoint:
         self._client = openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout, max_retries=0)
         self._failure = openai.APIError
         self._unsupported: frozenset[str] = frozenset()
+        self._try_all_at = 0.0
 
     def _unavailable(self, error: Exception) -> ModelUnavailableError:
         cause = f"HTTP {status}" if (status := getattr(error, "status_code", None)) else type(error).__name__
@@ -63,7 +67,7 @@ class OpenAIModel(_Endpoint):
         structured = {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
         settings = dict(zip(_SETTINGS, (structured, 0, 2_000), strict=True))
         messages: Any = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
-        unsupported = self._unsupported
+        unsupported = self._unsupported if time.monotonic() < self._try_all_at else frozenset()
         while True:
             request: dict[str, Any] = {name: value for name, value in settings.items() if name not in unsupported}
             try:
@@ -77,6 +81,9 @@ class OpenAIModel(_Endpoint):
                     raise BadReplyError(f"The endpoint of {self.name} refused the request.") from None
                 unsupported |= blamed
             else:
+                if unsupported and time.monotonic() >= self._try_all_at:
+                    telemetry.log.info("%s is asked without %s", self.name, ", ".join(sorted(unsupported)))
+                    self._try_all_at = time.monotonic() + _SECOND_CHANCE
                 self._unsupported = unsupported
                 try:
                     return str(reply.choices[0].message.content or "")

@@ -1,13 +1,16 @@
 """Finding what a person means by "forget that", and keeping it out of every later recall."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from bethink.errors import DeadlineError
 from bethink.facts.claims import Claim, key
 from bethink.facts.editing import Editor
 from bethink.facts.results import Forgotten
-from bethink.facts.vocabulary import Vocabulary, predicate_of
+from bethink.facts.vocabulary import Predicate, Vocabulary, predicate_of
 from bethink.indexing import words
 from bethink.indexing.words import term_set
 from bethink.recall import passages
@@ -19,11 +22,15 @@ from bethink.storage.schema import now
 from bethink.subjects import Subject, to_column
 
 _FRAMING = term_set("forget remember user said told mentioned fact information")
+_SPECIFIC = re.compile(r"(?<=\w )[A-Z]\w+|\w*\d\w*")
 _MOST_WORDS = 0.7  # the share of the description's terms that a passage must hold
 _SAME_MEANING = 0.55
+_FORMING_WAIT = 2.0  # seconds; what was said a moment ago is easier to find once it is a fact
 
 
-def forget(runtime: Runtime, project: str, subject: Subject, what: str) -> Forgotten:
+def forget(runtime: Runtime, project: str, subject: Subject, what: str, speaker: str | None) -> Forgotten:
+    with suppress(DeadlineError):
+        runtime.worker.settle(project, _FORMING_WAIT)
     with read(runtime, project, Ask(what, subject, now(), include_shared=False)) as (reading, _):
         if reading is None:
             return Forgotten(0, 0)
@@ -33,40 +40,65 @@ def forget(runtime: Runtime, project: str, subject: Subject, what: str) -> Forgo
         claims = [
             claim for claim in edit.index.claims if claim.closure != "removed" and claim.turn in index.first_of_turn
         ]
-        meant = [claim for claim in claims if _is_meant(claim, asked, runtime.vocabulary)]
+        meant = _meant(claims, asked, speaker, runtime.vocabulary)
         places = _holding(index, asked, _MOST_WORDS) if len(asked) > 1 or not meant else set()
+        if meant is None:
+            return Forgotten(0, 0)
         if not meant:
             places = places or _paraphrased(ranking)
-            meant = [claim for claim in claims if _place(index, claim) in places and term_set(claim.object) & asked]
-        triples = set(map(_triple, meant))
-        doomed = [claim for claim in claims if _triple(claim) in triples]
+            places &= _holding(index, names, 1) if (names := term_set(" ".join(_SPECIFIC.findall(what)))) else places
+            meant = [claim for claim in claims if _place(index, claim) in places and term_set(claim.quote) & asked]
+        triples = {claim.triple: claim for claim in meant}
+        doomed = [claim for claim in claims if claim.triple in triples]
         places |= {_place(index, claim) for claim in doomed}
-        for claim in {_triple(claim): claim for claim in doomed}.values():
+        for claim in triples.values():
             places |= _retellings(index, claim, runtime.vocabulary)
         places |= _replies(index, places)
         facts = {edit.index.spell(edit.index.numbers[claim.id]) for claim in doomed} - {None}
-        edit.remove(doomed)
+        edit.remove(doomed, unquoted=[claim for claim in claims if _place(index, claim) in places])
         hidden = [(index.entries[place].source.turn, index.entries[place].number) for place in places]
         return Forgotten(len(facts), passages.hide(edit.ledger.connection, project, to_column(subject), hidden))
 
 
-def _is_meant(claim: Claim, asked: set[int], vocabulary: Vocabulary) -> bool:
-    """Either the description has the fact's object and its kind, or the fact has all of the description."""
-    thing, kind = term_set(claim.object), _kind(claim, vocabulary) | term_set(claim.detail)
-    about = set() if claim.own else term_set(claim.about)
-    if not asked or not (claim.own or about & asked or asked == thing):
-        return False
-    if asked <= thing | kind | about:
-        return True
-    if claim.predicate in ("related_to", "knows", "has_pet"):  # "my sister lives in Graz" is not about having a sister
-        return False
-    beyond = asked - thing
-    return bool(thing) and thing <= asked and 2 * len(beyond & (kind | term_set(claim.quote))) >= len(beyond)
+def _meant(claims: Sequence[Claim], asked: set[int], speaker: str | None, vocabulary: Vocabulary) -> list[Claim] | None:
+    """The claims that fit the description best. None if it fits several people's equally."""
+    fits = [
+        (fit, claim)
+        for claim in claims
+        if (fit := _fit(claim, asked, speaker, predicate_of(vocabulary, claim.predicate)))
+    ]
+    best = max((fit for fit, _ in fits), default=0)
+    meant = [claim for fit, claim in fits if fit == best]
+    return meant if best == 4 or len({key(claim.about) for claim in meant}) < 2 else None
+
+
+def _fit(claim: Claim, asked: set[int], speaker: str | None, predicate: Predicate) -> int:
+    """4 if the description names the claim's object, 3 its kind, 2 words of its quote, 1 a word for its kind."""
+    thing, about = term_set(claim.object), term_set(claim.about)
+    if thing and asked == thing:
+        return 4
+    if not (about & asked or (claim.own and (speaker is None or key(speaker) == key(claim.about)))):
+        return 0
+    rest, kind, quoted = (
+        asked - about,
+        term_set(f"{predicate.name} {predicate.phrase} {claim.detail}"),
+        term_set(claim.quote),
+    )
+    beyond, synonyms = rest - thing, term_set(predicate.asked_as)
+    # "My sister lives in Graz" names the sister, but is not about having one.
+    if thing & rest and predicate.theme != "family" and thing <= rest:
+        return 4 * (2 * len(beyond & (kind | synonyms | quoted)) >= len(beyond))
+    if not asked or rest <= thing | kind:
+        return 3 * bool(asked)
+    if rest <= thing | kind | quoted:
+        return 2
+    return int(rest <= thing | kind | synonyms and (predicate.cardinality != "many" or predicate.standing))
 
 
 def _retellings(index: SubjectIndex, claim: Claim, vocabulary: Vocabulary) -> set[int]:
     """Where the assistant names the object, or the person names it together with its kind."""
-    kind = _holding(index, _kind(claim, vocabulary), 0)
+    predicate = predicate_of(vocabulary, claim.predicate)
+    kind = _holding(index, term_set(f"{predicate.phrase} {predicate.asked_as}"), 0)
     named = _holding(index, term_set(claim.object), 1)
     return {place for place in named if index.entries[place].role != "user" or place in kind}
 
@@ -87,14 +119,5 @@ def _holding(index: SubjectIndex, terms: set[int], share: float) -> set[int]:
     return set(np.flatnonzero(held >= max(1, share * len(terms))).tolist())
 
 
-def _kind(claim: Claim, vocabulary: Vocabulary) -> set[int]:
-    predicate = predicate_of(vocabulary, claim.predicate)
-    return term_set(f"{predicate.phrase} {predicate.asked_as}")
-
-
 def _place(index: SubjectIndex, claim: Claim) -> int:
     return index.first_of_turn[claim.turn] + claim.passage
-
-
-def _triple(claim: Claim) -> tuple[str, str, str]:
-    return key(claim.about), claim.predicate, key(claim.object)

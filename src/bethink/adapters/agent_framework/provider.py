@@ -20,6 +20,7 @@ from bethink.memory import Project
 from bethink.subjects import Subject
 
 _LOOP = "_agent_loop_iteration"  # the option under which the runs of one AgentLoopMiddleware turn share a token
+_FORGOTTEN = "forgotten"
 _OPEN_LOOPS = 256  # a loop that fails is never heard of again
 _in_tool = ContextVar("in_tool", default=False)
 
@@ -131,6 +132,8 @@ class MemoryProvider(af.ContextProvider):
         given = translate(context.input_messages)
         current = await self._lifecycle.begin(given, agent, session, skip=["scope"] if nameless else [])
         current.saving = not _in_tool.get()  # an agent that is another's tool is spoken to by a model
+        current.forgotten = list(state.get(_FORGOTTEN, ()))
+        current.forgotten_earlier = len(current.forgotten)
         exchange = pauses.resume(state, current, given, answered_calls(context.input_messages))
         left_waiting = pauses.unsaved(state) if exchange is current and current.question else []
         # Whoever approves a call may not be the person who asked, and must not be shown that person's memory.
@@ -143,6 +146,8 @@ class MemoryProvider(af.ContextProvider):
         response = context.response or af.AgentResponse()
         replies = [message for run in turn.runs if run.response for message in run.response.messages]
         turn.exchange.transcript += translate(replies, turn.injection.tools)
+        if turn.exchange.forgotten:
+            state[_FORGOTTEN] = turn.exchange.forgotten
         await pauses.release(state, turn.exchange, turn.left_waiting)
         if waiting_on := open_calls(response):
             pauses.pause(state, turn.exchange, waiting_on)

@@ -101,8 +101,10 @@ def _facts() -> None:
         sa.Column("turn", sa.BigInteger, primary_key=True),
         *_key("id"),
         sa.Column("changed_at", sa.BigInteger, nullable=False),
+        sa.Column("edited", sa.Boolean, nullable=False),
         sa.Column("claim", sa.JSON, nullable=False),
     )
+    op.create_index("bethink_claims_edited", "bethink_claims", ["project", "subject", "edited"])
     op.create_index("bethink_claims_by_change", "bethink_claims", ["project", "subject", "changed_at"])
     op.create_table(
         "bethink_refusals",
