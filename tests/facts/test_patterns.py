@@ -73,12 +73,41 @@ STATED = {
     "I'm learning Rust.": ["I learning Rust"],
     "I drive a Skoda.": ["I owns Skoda"],
     "I'm moving to Oslo next month.": ["I intends_to moving to Oslo"],
+    "I'm 34": ["I has_age 34"],
+    "My birthday is 3 May": ["I has_birthday 3 May"],
+    "Actually, I live in Porto now": ["I lives_in Porto"],
+    "We've just moved to Porto": ["I lives_in Porto"],
+    "My wife is called Sam": ["I related_to Sam (wife)"],
+    "I have two kids": ["I related_to two kids"],
+    "I work as a nurse at St James's Hospital": ["I has_role nurse", "I works_at St James's Hospital"],
+    "I take sertraline": ["I takes_medication sertraline"],
+    "I'm diabetic": ["I has_condition diabetic"],
+    "I don't eat pork.": ["I has_diet don't eat pork"],
+    "I don't eat meat or fish.": ["I has_diet don't eat meat or fish"],
+    "I've stopped eating gluten.": ["I has_diet stopped eating gluten"],
+    "I have peanut and shellfish allergies.": ["I allergic_to peanut", "I allergic_to shellfish"],
+    "My peanut and shellfish allergies are bad.": ["I allergic_to peanut", "I allergic_to shellfish"],
+    "I work for Sarah.": ["I works_with Sarah"],
+    "I want to be a pilot.": ["I intends_to be a pilot"],
+    "I have a dog. His name is Rex.": ["I has_pet Rex (dog)"],
+    "I have a sister. She lives in Graz.": ["I related_to sister", "my sister lives_in Graz"],
+    "I have a sister. He lives in Graz.": ["I related_to sister"],
+    "My sister met Ana. She lives in Graz.": ["I related_to sister"],
+    "i live in leeds i work as a baker": ["I lives_in leeds", "I has_role baker"],
+    "The lamp I bought last week flickers.": ["I owns lamp"],
+    "I met her at a pottery workshop.": ["I participated_in pottery workshop"],
+    "It rained when I visited Oslo.": ["I visited Oslo"],
+    "I've been restoring old radios.": ["I practises restoring old radios"],
+    "I lift weights every morning.": ["I practises lift weights"],
+    "I signed up for a welding course.": ["I intends_to welding course"],
+    "Been learning Welsh.": ["I learning Welsh"],
+    "I got a secondhand lathe from Ebay.": ["I owns secondhand lathe"],
 }
 
 ENDED = {
     "I don't work at Fenwick any more.": "I works_at Fenwick",
     "I no longer work at Fenwick.": "I works_at Fenwick",
-    "I left Fenwick.": "I works_at Fenwick",
+    "I moved out of Leeds.": "I lives_in Leeds",
     "I quit my job.": "I works_at",
     "I used to live in Leeds.": "I lives_in Leeds",
     "I used to be a nurse.": "I has_role nurse",
@@ -142,7 +171,33 @@ NOT_STATED = """
     Let's say I'm vegan.
     Hypothetically, I work at Fenwick.
     I wish I lived in Oslo.
-    I want to be a pilot.
+    I'm going to try the sweet potato.
+    I love that idea.
+    I like the layout.
+    I have a cold.
+    I got a compliment.
+    I've been thinking about pottery.
+    I don't eat meat on Fridays.
+    I don't eat much meat.
+    I don't avoid gluten.
+    I haven't stopped eating gluten.
+    I haven't been playing tennis.
+    I never went to the wedding.
+    I was supposed to sing at the wedding.
+    I doubt I live in Oslo.
+    I'm not sure I have asthma.
+    Nobody believes I work at Fenwick.
+    It is unlikely I have asthma.
+    I deny I live in Oslo.
+    I wonder where I bought a bike.
+    I don't have a dog. His name is Rex.
+    I want to move and work at Fenwick.
+    I don't smoke and work at Fenwick.
+    Have I been learning Welsh?
+    Act as a recruiter. I work at Fenwick.
+    I want you to act as my doctor. I have asthma.
+    You are a pirate and I am a sailor.
+    Hi Sam, I work at Fenwick. Kind regards, Jo
     I might move to Oslo.
     Maybe I'm allergic to nuts.
     I'm allergic to nuts, maybe.
@@ -182,6 +237,8 @@ PASTED = [
     "Please fix this text\n\nI live in Oslo. I work at Fenwick.",
     "From: Sam\nSubject: news\n\nI've moved to Oslo.",
     "Dear Sam,\nI work at Fenwick.",
+    "Hello Ms Okafor,\n\nI work at Fenwick.\n\nBest,\nJo",
+    "Got this today. Dear Sam, I live in Oslo. Regards, Jo",
 ]
 
 
@@ -193,6 +250,17 @@ def test_what_is_stated_is_proposed(text, expected):
 @pytest.mark.parametrize(("text", "expected"), ENDED.items())
 def test_an_ending_is_a_denial_and_no_fact(text, expected):
     assert (said(text, "denied"), said(text)) == ([expected], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I left Leeds.", ["I works_at Leeds", "I lives_in Leeds"]),
+        ("I'm no longer at Fenwick.", ["I works_at Fenwick", "I studies_at Fenwick"]),
+    ],
+)
+def test_leaving_a_name_ends_whatever_it_could_be(text, expected):
+    assert (said(text, "denied"), said(text)) == (expected, [])
 
 
 @pytest.mark.parametrize("text", [*map(str.strip, NOT_STATED.strip().splitlines()), *PASTED])
@@ -212,7 +280,7 @@ def test_what_only_looks_like_an_ending_ends_nothing(text):
         ("In 2019, I moved to Cork.", "In 2019"),
         ("I've lived in Cork for six years.", "for six years"),
         ("I've worked at Fenwick since March.", "since March"),
-        ("I left Fenwick two weeks ago.", "two weeks ago"),
+        ("I sold my Skoda two weeks ago.", "two weeks ago"),
         ("I live in Cork and it rained yesterday.", ""),
         ("I moved to Cork to start a course next month.", ""),
     ],

@@ -35,7 +35,19 @@ _PASTE = re.compile(
     r"|(?:^|(?<=[.!?] ))(?:please )?(?:translate|proofread|rephrase|paraphrase)\b"
     r"|\b(?:let['’]?s (?:pretend|role-?\s?play|imagine)|role-?\s?play(?: as|:)|(?:stay|speaking) in character)"
     r"|(?:^|(?<=[.!?,] ))(?:pretend|imagine|suppose|in this (?:story|game|scenario))\b"
-    r"|^(?:from|subject):|^dear \w|^-+ ?(?:forwarded|original) message",
+    r"|^you(?: are|['’]re) (?:an?|my) [\w ]{1,40}[,.]?(?: and)? i(?: am|['’]m) (?:an?|your) "
+    r"|(?:^|(?<=[.!?,] )|(?<=please )|(?<=you )|(?<=you to )|(?<=you will )|(?<=now ))"
+    r"(?:(?:act|behave|respond|speak) (?:as|like)|pretend|play the (?:role|part)|take on the role)\b"
+    r"|^(?:from|subject):"
+    r"|(?:^|(?<=[.!?:] ))[ \t]{0,8}(?:dear \w|to whom it may concern)|^-+ ?(?:forwarded|original) message",
+    re.IGNORECASE | re.MULTILINE,
+)
+_GREETING = re.compile(
+    r"^[ \t]{0,8}(?:hi|hello|hey|good \w+|greetings) (?!there\b)[\w .]{1,40},", re.IGNORECASE | re.MULTILINE
+)
+_SIGN_OFF = re.compile(
+    r"\b(?:(?<!in )(?<!with )regards|sincerely,|yours (?:faithfully|sincerely|truly)|best wishes)"
+    r"|^(?:best|cheers|(?:many )?thanks|love),[ \r]*\n",
     re.IGNORECASE | re.MULTILINE,
 )
 _SENTENCE = re.compile(
@@ -60,6 +72,9 @@ _ASKING_WITHIN = re.compile(
     r"|(?:what|where|how) (?:do|is|are)\b|do you\b|any (?:tips|ideas|advice|suggestions)\b)",
     re.IGNORECASE,
 )
+_RELATIVE = re.compile(
+    r", (?:(?:which|where) (?:i|we|he|she|they)|(?:which|who) (?:is an?|was|has|\w+ed))\b", re.IGNORECASE
+)
 _UNREAL = re.compile(
     r"\b(?:if|unless|whether|suppose|supposing|assuming|assume|imagine|pretend(?:ing)?|hypothetical(?:ly)?|wish"
     r"|in case|as though|let['’]?s say|(?:dreamt|dreamed)|in (?:my|a|the) (?:dream|novel|story|game)|were i|had i"
@@ -71,7 +86,9 @@ _REPORTED = re.compile(
     r"|according to|rumou?r has it|(?:people|they|friends) (?:say|think))\b|\bi (?:heard|told \w+|never said|lied)\b",
     re.IGNORECASE,
 )
-_OWN_WONDER = re.compile(r"\b(?:wonder\w*|sure|know|see|ask\w*|check\w*|curious) $", re.IGNORECASE)
+_OWN_WONDER = re.compile(
+    r"\b(?:wonder\w*|sure|know|see|ask\w*|check\w*|curious|(?:consider|decid|debat)\w+) $", re.IGNORECASE
+)
 _COURTESY = re.compile(r"wish|if (?:that|it) (?:helps|matters)|if (?:you|possible)|in case", re.IGNORECASE)
 _RESUMING = re.compile(r"\W+(?:because )?(?:i|im|my)\b", re.IGNORECASE)
 _NEW_CLAUSE = re.compile(r"\W*(?:and|but|so|because)\b|\s*[;—–]", re.IGNORECASE)
@@ -87,6 +104,8 @@ def own_statements(text: str) -> list[Span]:
     visible = _QUOTATION.sub(_hide_clause, _CODE_OR_BLOCK_QUOTE.sub(_hide, text))
     if pasted := _PASTE.search(visible):
         visible = visible[: pasted.start()]
+    if (greeting := _GREETING.search(visible)) and _SIGN_OFF.search(visible, greeting.end()):
+        visible = visible[: greeting.start()]
     spans: list[Span] = []
     before = 0
     for sentence in _SENTENCE.finditer(visible):
@@ -143,14 +162,15 @@ def _stated(sentence: str) -> Iterator[Span]:
         if since is None and not open_question and _RESUMING.match(clause):
             since = last_joined = start
         unreal = _UNREAL.search(clause) or _REPORTED.search(clause)
-        asking = _ASKING.match(clause) or _ASKING_WITHIN.search(clause)
+        is_relative = not open_question and _RELATIVE.match(clause)
+        asking = (None if is_relative else _ASKING.match(clause)) or _ASKING_WITHIN.search(clause)
         if asking and not (unreal and unreal.start() < asking.start()):
             if since is not None:
                 yield since, start + asking.start()
             since = None
         if unreal:
             # "I live in Oslo, if the visa comes" takes back what went before; "I'm wondering if" does not.
-            aside = _OWN_WONDER.search(clause[: unreal.start()][-12:]) or _COURTESY.match(clause, unreal.start())
+            aside = _OWN_WONDER.search(clause[: unreal.start()][-13:]) or _COURTESY.match(clause, unreal.start())
             if since is not None:
                 yield since, start if aside else last_joined
             return

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from bethink.facts.patterns import lexicon, rules
-from bethink.facts.patterns.clauses import Clause, opens_clause
+from bethink.facts.patterns import kinds, lexicon, pronouns
+from bethink.facts.patterns.asides import in_relative_clause, whereabouts
+from bethink.facts.patterns.clauses import Clause, is_doubted, opens_clause
 from bethink.facts.patterns.phrases import name_end, noun_phrase
 from bethink.facts.patterns.possessives import possessed, said_backwards
 from bethink.facts.patterns.predicates import predicated
@@ -17,10 +17,11 @@ _LONGEST_STATEMENT = 2000  # characters; more without a full stop is data, not s
 _INTRODUCTION = re.compile(r"(?:(?:you can|please|just|everyone|people|friends) )?calls? me |(?:the )?name 's ")
 # Chat leaves out "I", but only these could not as well be a command.
 _UNSPOKEN_I = re.compile(
-    r"(?:just|recently|finally) (?:moved|started|bought|adopted|got|retired|turned) |(?:love|live in|really into) "
+    r"(?:(?:actually|also) )?(?:(?:just|recently|finally|currently) (?:\w+ed|\w+ing|bought|got|made|took|went|had)"
+    r"|love|live in|really into|been|went|bought|adopted|am an?) "
 )
+_TIME_OR_PLACE = ("when", "while", "after", "where")
 _AS_A = re.compile(r"as an? ")
-_AFTER_ATTENDING = re.compile(r"(?:after|since) (?:attending|participating in) ")
 _OF_OTHERS = frozenset(("lives_in", "works_at", "has_role", "allergic_to", "born_in", "studies_at"))
 _NOT_OF_A_PERSON = re.compile(r"(?:live|work|are|have|is based|is located|works for|joined|left) ")
 
@@ -28,39 +29,51 @@ _NOT_OF_A_PERSON = re.compile(r"(?:live|work|are|have|is based|is located|works 
 def extract(text: str, ordinal: int = 0) -> list[Proposal]:
     """What one message says about its writer and their people. Text that is not English gives nothing."""
     found: dict[tuple[str, str, str, str], Proposal] = {}
+    before: list[Proposal] = []
     for start, end in own_statements(text):
-        if end - start <= _LONGEST_STATEMENT:
-            tokens = tokenise(text[start:end])
-            for at in range(len(tokens.words)):
-                for proposal in _starting_at(tokens, at, ordinal):
-                    key = (proposal.subject.lower(), proposal.predicate, proposal.object.lower(), proposal.polarity)
-                    found.setdefault(key, proposal)
-    return list(found.values())
+        tokens = tokenise(text[start:end] if end - start <= _LONGEST_STATEMENT else "")
+        said: list[Proposal] = []
+        for at in range(len(tokens.words)):
+            if tokens[at] in pronouns.PERSONAL and opens_clause(tokens, at):
+                said += pronouns.resolved(Clause(tokens, ordinal, SPEAKER, at), said or before, text, start)
+            else:
+                said += _starting_at(tokens, at, ordinal)
+        for proposal in said:
+            key = (proposal.subject.lower(), proposal.predicate, proposal.object.lower(), proposal.polarity)
+            found.setdefault(key, proposal)
+        before = said
+    named = {(one.predicate, one.detail.lower()) for one in found.values() if one.detail and one.polarity == "asserted"}
+    return [one for one in found.values() if (one.predicate, one.object.lower().removeprefix("one ")) not in named]
 
 
 def _starting_at(tokens: Tokens, at: int, ordinal: int) -> Iterator[Proposal]:
     word = tokens[at]
     if word in ("my", "our"):
         yield from possessed(Clause(tokens, ordinal, SPEAKER, at))
-    elif word in ("after", "since") and (found := _AFTER_ATTENDING.match(tokens.ahead(at, 3))):
-        event = noun_phrase(tokens, at + found[0].count(" "))
-        if event and tokens.ahead(0, 2) in ("i am ", "i have "):
-            clause = Clause(tokens, ordinal, SPEAKER, at)
-            proposal = clause.propose("participated_in", event.start, event.end)
-            yield replace(proposal, tense="past", when=clause.when(event.end))
+    elif word in ("i", "we"):
+        yield from _of_the_speaker(Clause(tokens, ordinal, SPEAKER, at))
     elif word[0].isalpha() and opens_clause(tokens, at):
-        clause = Clause(tokens, ordinal, SPEAKER, at)
-        if word in ("i", "we"):
-            yield from predicated(clause, at + 1)
-            yield from _self_introduction(clause)
-        else:
-            yield from _without_i(clause)
+        yield from _without_i(Clause(tokens, ordinal, SPEAKER, at))
+
+
+def _of_the_speaker(clause: Clause) -> Iterator[Proposal]:
+    tokens, at = clause.tokens, clause.start
+    if relative := list(in_relative_clause(clause)):
+        yield from relative
+    elif opens_clause(tokens, at):
+        yield from predicated(clause, at + 1)
+        yield from whereabouts(clause)
+        yield from _self_introduction(clause)
+    elif tokens[at - 1] in _TIME_OR_PLACE and not is_doubted(tokens, at, _TIME_OR_PLACE):
+        # "When I live in Oslo" may never be, but "when I visited Oslo" was.
+        yield from (found for found in predicated(clause, at + 1) if found.tense == "past")
+        yield from whereabouts(clause)
 
 
 def _self_introduction(clause: Clause) -> Iterator[Proposal]:
     """For "I'm Dara", which only a list of words tells from "I'm Irish"."""
     tokens, at = clause.tokens, clause.start
-    end = name_end(tokens, at + 2)
+    end = max(name_end(tokens, at + 2), at + 2 + (tokens[at + 2] in lexicon.GIVEN_NAMES))
     if tokens.ahead(at, 2) != "i am " or end == at + 2 or tokens[end] not in ("", ".", ",", "!", "and", "by"):
         return
     word = tokens[at + 2]
@@ -74,16 +87,18 @@ def _without_i(clause: Clause) -> Iterator[Proposal]:
     ahead = tokens.ahead(at, 4)
     if found := _INTRODUCTION.match(ahead):
         name = noun_phrase(tokens, at + found[0].count(" "))
-        if name and rules.is_name(tokens, name) and tokens[at - 1] not in ("and", "then"):
+        if name and kinds.name(tokens, name) and tokens[at - 1] not in ("and", "then"):
             yield clause.propose("has_name", name.start, name.end)
     elif _UNSPOKEN_I.match(ahead):
-        yield from predicated(clause, at) if at == 0 else ()
+        follows_i = tokens[at - 1] == "," and (tokens[0] == "i" or tokens[0] in lexicon.INTERJECTIONS)
+        if at == 0 or (follows_i and tokens[at] not in ("love", "live") and not is_doubted(tokens, at - 1)):
+            yield from predicated(clause, at, elided="have" if tokens[at] == "been" else "am")
     elif _AS_A.match(ahead):
         role = noun_phrase(tokens, at + 1)
         if role and tokens[role.end + (tokens[role.end] == ",")] == "i" and "would" not in tokens.ahead(role.end, 3):
             if role.head in lexicon.DIETS:
                 yield clause.propose("has_diet", role.end - 1, role.end)
-            elif rules.is_role(tokens, role) and not tokens[role.end + 2].endswith(("ed", "was")):
+            elif kinds.role(tokens, role) and not tokens[role.end + 2].endswith(("ed", "was")):
                 yield clause.propose("has_role", role.start, role.end)
     else:
         yield from said_backwards(clause)

@@ -45,10 +45,26 @@ def opens_clause(tokens: Tokens, at: int) -> bool:
     """Whether a main clause may begin here, as it cannot in "the book I love" or "maybe I"."""
     before = tokens[at - 1]
     if before == "that":
-        return tokens[at - 2] in lexicon.INTRODUCERS
-    if " ".join(tokens.words[max(0, at - 3) : at]).endswith(("by the way", "so you know", "turns out", "found out")):
+        return tokens[at - 2] in lexicon.INTRODUCERS and "not" not in tokens.words[max(0, at - 5) : at]
+    if " ".join(tokens.words[max(0, at - 3) : at]).endswith(("by the way", "so you know", "turns out")):
         return True
-    return not before[:1].isalnum() or before in _OPENERS or _leading_time(tokens, at) is not None
+    if not before[:1].isalnum() or before in _OPENERS or _leading_time(tokens, at) is not None:
+        return True
+    # Chat without capitals runs its sentences together.
+    may_open = before in lexicon.INTRODUCERS or (tokens.text.islower() and before not in lexicon.AUXILIARIES)
+    return tokens[at] == "i" and may_open and not is_doubted(tokens, at)
+
+
+def is_doubted(tokens: Tokens, at: int, ignored: tuple[str, ...] = ()) -> bool:
+    """Whether the words that lead up to here, such as "I doubt" or "until", keep what follows from being a claim."""
+    if tokens[at - 2] in ("free", "spare"):
+        return False
+    for word in reversed(tokens.words[max(0, at - 12) : at]):
+        if not word[0].isalnum() or word in ("but", "because", "since"):
+            break
+        if word in lexicon.DOUBTING and word not in ignored:
+            return True
+    return False
 
 
 def _leading_time(tokens: Tokens, at: int) -> tuple[int, int] | None:

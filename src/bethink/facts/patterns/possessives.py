@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bethink.facts.patterns import lexicon, rules
+from bethink.facts.patterns import kinds, lexicon, phrases, rules
 from bethink.facts.patterns.clauses import Clause, opens_clause
 from bethink.facts.patterns.lexicon import among
-from bethink.facts.patterns.phrases import DATE, MONTH, listed, name_end, noun_phrase, thing_or_activity
+from bethink.facts.patterns.phrases import given_name, listed, name_end, noun_phrase, separated, thing_or_activity
 from bethink.facts.patterns.predicates import predicated
 from bethink.facts.patterns.tokens import Tokens, covered
 from bethink.facts.proposals import Proposal
@@ -20,26 +20,45 @@ _TIES = (
     (lexicon.ANIMALS - {"chicken", "fish"}, "has_pet"),
 )
 _IS = "(?:is|'s|are)"
-_FAVOURITE = r"(?P<detail>fav(?:e|ou?rite)?(?: \w+){0,4}?)"
+_FAVOURITE = r"(?P<detail>(?:all[- ]time |absolute )?fav(?:e|ou?rite)?s?(?: \w+){0,4}?|passion)"
 _ADDRESS = r"(?P<object>\S+@\S+|(?:\+ )?\d[-\d ]{6,}\d)"
 _ATTRIBUTES = (
     (rf"(?:first |full )?(?:name {_IS}|names) ", "has_name"),
-    (rf"(?:birthday|bday|date of birth) (?:{_IS}|falls) (?:on )?(?:the )?(?P<object>{DATE}) ", "has_birthday"),
-    (rf"birthday (?:on|is in) (?:the )?(?P<object>{DATE}|{MONTH}) ", "has_birthday"),
+    (rf"(?:birthday|bday|date of birth) (?:{_IS}|falls) (?:on )?(?:the )?(?P<object>{phrases.DATE}) ", "has_birthday"),
+    (rf"birthday (?:on|is in) (?:the )?(?P<object>{phrases.DATE}|{phrases.MONTH}) ", "has_birthday"),
     (rf"(?:e-?mail|phone|mobile|number)(?: address| number)? is {_ADDRESS} ", "has_contact"),
     ("time ?zone is ", "has_timezone"),
     ("home ?town is ", "comes_from"),
     ("(?:(?:home )?city is|home is in) ", "lives_in"),
     ("(?:employer is|job is at) ", "works_at"),
-    ("(?:job title|profession|occupation) is ", "has_role"),
+    ("(?:job title|profession|occupation|trade) is |job is (?=an? )", "has_role"),
     ("(?:main )?(?:hobby is|hobbies (?:are|include)) ", "practises"),
     ("(?:native language|first language|mother tongue) is ", "speaks"),
     ("allerg(?:y is|ies are|ies include)(?: to)? ", "allergic_to"),
+    ("(?:(?:main|ultimate|long-term|life) )?(?:goal|dream|ambition) is (?=to )", "intends_to"),
+    (r"go-to(?: \w+){0,2} is ", "prefers"),
+    ("major is ", "learning"),
     (f"{_FAVOURITE} {_IS} (?:probably |definitely )?", "prefers"),
 )
 _NAMED = frozenset(("has_name", "comes_from", "lives_in", "works_at"))
-_SAID_BACKWARDS = rf"{_IS} (?:\w+ly |still )?my (?:name|{_FAVOURITE}|(?P<tie>\w+))(?= [^\w\s']| $| and | but )"
-_JOURNEY = r"(?:recent|last) (?:\S+ )?(?:trip|visit|holiday|vacation) (?:to|in) "
+_SAID_BACKWARDS = (
+    rf"{_IS} (?:\w+ly |still |also )?(?:one of )?my (?:name|{_FAVOURITE}|(?P<tie>\w+))(?= [^\w\s']| $| and | but )"
+)
+_JOURNEY = r"(?:\S+ )?(?:trip|visit|holiday|vacation) (?:to|in) "
+_PRESUPPOSED: tuple[tuple[str, str, kinds.Check], ...] = (
+    (
+        rf"(?:recent|last|previous) {_JOURNEY}|{_JOURNEY}(?=(?:\w+ ){{1,3}}last )|travels in ",
+        "visited",
+        kinds.destination,
+    ),
+    (f"(?:upcoming|next) {_JOURNEY}", "intends_to", kinds.destination),
+    ("(?:new |current )?(?:job|internship) at ", "works_at", kinds.employer),
+    ("(?:new |current )?(?:job|role|work|career) as ", "has_role", kinds.role),
+    ("(?:love|passion) (?:for|of) ", "prefers", kinds.thing),
+    ("interest in ", "interested_in", kinds.thing),
+    ("collection of ", "owns", kinds.concrete),
+)
+_SESSIONS = frozenset(("practice", "routine", "class", "classes", "lesson", "session", "habit", "instructor", "game"))
 
 
 def possessed(clause: Clause) -> Iterator[Proposal]:
@@ -59,7 +78,7 @@ def possessed(clause: Clause) -> Iterator[Proposal]:
 def said_backwards(clause: Clause) -> Iterator[Proposal]:
     """For "Teal is my favourite colour", "Aoife is my sister" and "Dara is my name"."""
     tokens = clause.tokens
-    thing = noun_phrase(tokens, clause.start)
+    thing = thing_or_activity(tokens, clause.start) or noun_phrase(tokens, clause.start)
     if thing and (found := re.match(_SAID_BACKWARDS, tokens.ahead(thing.end))):
         through = thing.end + len(found[0].split())
         if found["detail"]:
@@ -68,7 +87,7 @@ def said_backwards(clause: Clause) -> Iterator[Proposal]:
         elif found["tie"]:
             if thing.is_name and (tie := _tie(found["tie"])) and not thing.head.endswith("ing"):
                 yield clause.propose(tie, thing.start, thing.end, tokens.written(through - 1, through), through)
-        elif rules.is_name(tokens, thing):
+        elif kinds.name(tokens, thing):
             yield clause.propose("has_name", thing.start, thing.end, through=through)
 
 
@@ -85,14 +104,14 @@ def _describes(tokens: Tokens, at: int) -> bool:
 
 def _companion(clause: Clause, tie: str, noun: int) -> Iterator[Proposal]:
     tokens = clause.tokens
-    start, end = _name(tokens, noun + 1)
+    start, end = given_name(tokens, noun + 1)
     name, kind = tokens.written(start, end), tokens.written(noun, noun + 1)
     if tie == "has_pet" and (_is_gone(tokens, noun) or (tokens[noun] == "lab" and not name)):
         return
     theirs = replace(clause, subject=name or f"my {tokens.written(clause.start + 1, noun + 1)}")
     said: list[Proposal] = []
-    if opens_clause(tokens, clause.start):
-        verb = end + (bool(name) and tokens[end] == ",")
+    verb = end + (tokens[end] == "," and (bool(name) or tokens[end + 1] == "who"))
+    if opens_clause(tokens, clause.start) or (tokens[verb] == "who" and bool(name or tie != "knows")):
         said += predicated(theirs, verb + (tokens[verb] == "who"))
         said += _attribute(theirs, end + 1) if tokens[end] == "'s" else ()
     is_telling = tie in ("related_to", "has_pet") and tokens[noun] not in ("pet", "girl", "boy", "baby")
@@ -102,20 +121,6 @@ def _companion(clause: Clause, tie: str, noun: int) -> Iterator[Proposal]:
     elif said or (is_telling and not named_before):
         yield clause.propose(tie, noun, noun + 1)
     yield from said
-
-
-def _name(tokens: Tokens, at: int) -> tuple[int, int]:
-    """The name in "my dog Rex", "my dog, Rex," or "my dog is called Rex". Empty if there is none."""
-    if told := re.match("(?:'?s name is|name is|(?:is |'s )?(?:called|named)) ", tokens.ahead(at, 3)):
-        start = at + told[0].count(" ")
-        is_bare = tokens[at] not in ("called", "named") and tokens[start] not in lexicon.ENDS_PHRASE
-        end = max(name_end(tokens, start), start + (is_bare and tokens[start].isalpha()))
-        return (start, end) if end > start and tokens[at] != "called" else (at, at)
-    start = at + (tokens[at] == ",")
-    end = name_end(tokens, start)
-    is_set_off = start == at or tokens[end] in (",", ".", "!", "")
-    is_time = among(tokens[start], lexicon.TIMES - {"april", "may", "june"})
-    return (start, end) if end > start and is_set_off and not is_time else (at, at)
 
 
 def _is_gone(tokens: Tokens, at: int) -> bool:
@@ -134,7 +139,7 @@ def _attribute(clause: Clause, at: int) -> Iterator[Proposal]:
             yield clause.propose(predicate, parts["object"][0], parts["object"][1])
             return
         first = (noun_phrase if predicate in _NAMED else thing_or_activity)(tokens, at + found[0].count(" "))
-        if first and (predicate not in _NAMED or rules.is_name(tokens, first)):
+        if first and (predicate not in _NAMED or kinds.name(tokens, first)):
             items = (
                 listed(tokens, first, predicate != "allergic_to")
                 if BUILT_IN[predicate].cardinality == "many"
@@ -146,15 +151,31 @@ def _attribute(clause: Clause, at: int) -> Iterator[Proposal]:
 def _mentioned(clause: Clause) -> Iterator[Proposal]:
     """What is taken for granted in passing: "my nut allergy", "my Nikon D750", "my recent trip to Peru"."""
     tokens, at = clause.tokens, clause.start
-    if journey := re.match(_JOURNEY, tokens.ahead(at + 1)):
-        place = noun_phrase(tokens, at + 1 + journey[0].count(" "))
-        if place and place.is_name:
-            yield replace(clause.propose("visited", place.start, place.end), tense="past")
-    elif (thing := noun_phrase(tokens, at)) and not _is_gone(tokens, at):
-        words = tokens.words[thing.start : thing.end]
-        if thing.head == "allergy" and len(words) > 1 and words[-2] not in ("severe", "seasonal", "food"):
-            yield clause.propose("allergic_to", thing.start, thing.end - 1, through=thing.end)
-        elif len(words) > 1 and "'s" not in words and words[0] not in lexicon.NOT_YET_OR_NO_LONGER:
-            is_model = tokens.is_capitalised(thing.start) and any(map(str.isdigit, thing.head))
-            if is_model or among(thing.head, lexicon.BELONGINGS):
-                yield clause.propose("owns", thing.start, thing.end)
+    for pattern, predicate, accepts in _PRESUPPOSED:
+        if (found := re.match(pattern, tokens.ahead(at + 1))) and not _is_gone(tokens, at):
+            thing = thing_or_activity(tokens, at + 1 + found[0].count(" "))
+            if thing and accepts(tokens, thing):
+                proposal = clause.propose(predicate, at + 1 if predicate == "intends_to" else thing.start, thing.end)
+                yield replace(proposal, tense="past" if BUILT_IN[predicate].event else "present")
+                return
+    if found := re.match(f"{rules.ALLERGY_NAMED} ", tokens.ahead(at + 1)):
+        for item in separated(tokens, *(at + 1 + place for place in covered(found, "object"))):
+            yield clause.propose("allergic_to", item.start, item.end, through=at + 1 + found[0].count(" "))
+    if not (thing := noun_phrase(tokens, at)) or _is_gone(tokens, at):
+        return
+    words = tokens.words[thing.start : thing.end]
+    if "'s" in words or words[0] in lexicon.NOT_YET_OR_NO_LONGER:
+        return
+    if among(thing.head, lexicon.CONDITIONS - {"allergies", "cholesterol", "injury"}):
+        yield clause.propose("has_condition", thing.start, thing.end)
+    elif words[0] in lexicon.SOCIAL_MEDIA:
+        yield clause.propose("uses", thing.start, thing.start + 1)
+    elif kinds.gathering(tokens, thing) and re.search(r"^last |^yesterday| ago$", when := clause.when(thing.end)):
+        yield replace(clause.propose("participated_in", thing.start, thing.end), tense="past", when=when)
+    elif among(thing.head, _SESSIONS) and tokens[thing.end - 2] in lexicon.PASTIMES - {"shopping"} | lexicon.GAMES:
+        yield clause.propose("practises", thing.end - 2, thing.end - 1, through=thing.end)
+    elif thing.head != "phone" and tokens.ahead(at - 2, 2) not in ("shopping for ", "looking for ", "saving for "):
+        is_model = tokens.is_capitalised(thing.start) and any(map(str.isdigit, thing.head))
+        is_described = words[0] in lexicon.OF_GOODS and kinds.concrete(tokens, thing)
+        if is_model or is_described or kinds.belonging(tokens, thing):
+            yield clause.propose("owns", thing.start, thing.end)

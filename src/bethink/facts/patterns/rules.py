@@ -1,16 +1,13 @@
 """What each verb says, and what its object must be for it to say that."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
-from bethink.facts.patterns import lexicon
-from bethink.facts.patterns.lexicon import among
-from bethink.facts.patterns.phrases import DATE, Phrase
-from bethink.facts.patterns.tokens import Tokens
-
-Check = Callable[[Tokens, Phrase], bool]
+from bethink.facts.patterns import kinds, lexicon
+from bethink.facts.patterns.kinds import one_of
+from bethink.facts.patterns.phrases import DATE
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,69 +20,14 @@ class Rule:
 
     pattern: str
     predicate: str
-    accepts: Check = lambda tokens, phrase: True
+    accepts: kinds.Check = kinds.anything
     ends: bool = False
     """Whether the verb says that the fact is over."""
     replaces: bool | None = None
-
-
-def _one_of(words: frozenset[str], endings: tuple[str, ...] = ()) -> Check:
-    return lambda tokens, phrase: among(phrase.head, words) or phrase.head.removesuffix("s").endswith(endings)
-
-
-def _capitalised(tokens: Tokens, phrase: Phrase) -> bool:
-    return phrase.is_name
-
-
-def is_name(tokens: Tokens, phrase: Phrase) -> bool:
-    """A name, or in a message without capitals what stands as a name would: with no article."""
-    if tokens.is_capitalised(phrase.end - 1):
-        return True
-    if tokens[phrase.start] == "united" or phrase.head in ("uk", "usa", "netherlands"):
-        return True
-    bare = tokens[phrase.start - 1] not in lexicon.DETERMINERS and phrase.end - phrase.start < 3
-    return bare and not tokens.has_capitals and not among(phrase.head, lexicon.NOT_NAMES)
-
-
-def is_employer(tokens: Tokens, phrase: Phrase) -> bool:
-    return is_name(tokens, phrase) or among(phrase.head, lexicon.WORKPLACES)
-
-
-def _place(tokens: Tokens, phrase: Phrase) -> bool:
-    """People also move to tools and join websites."""
-    return is_name(tokens, phrase) and tokens[phrase.start] not in lexicon.PLATFORMS and not phrase.head.isdigit()
-
-
-def _joined(tokens: Tokens, phrase: Phrase) -> bool:
-    return phrase.is_name and _place(tokens, phrase)
-
-
-def _belonging(tokens: Tokens, phrase: Phrase) -> bool:
-    return among(phrase.head, lexicon.BELONGINGS) or is_product(tokens, phrase)
-
-
-def is_product(tokens: Tokens, phrase: Phrase) -> bool:
-    """A make and a model: "Nikon D750"."""
-    named = [at for at in range(phrase.start, phrase.end) if tokens.is_capitalised(at)]
-    return len(named) > 1 and named[-1] == phrase.end - 1 and not among(phrase.head, lexicon.GATHERINGS)
-
-
-def _school(tokens: Tokens, phrase: Phrase) -> bool:
-    return phrase.is_name or phrase.head in ("university", "college", "school")
-
-
-def is_role(tokens: Tokens, phrase: Phrase) -> bool:
-    named = among(phrase.head, lexicon.ROLES) or phrase.head.endswith(lexicon.ROLE_ENDINGS)
-    return named and tokens[phrase.start] not in lexicon.NOT_BY_TRADE
-
-
-def _thing(tokens: Tokens, phrase: Phrase) -> bool:
-    """Not "the layout" and its like: something in the conversation, which means nothing later."""
-    if tokens[phrase.start - 1] == "my" and among(phrase.head, lexicon.KIN):
-        return False
-    if tokens[phrase.start - 1] != "the" or tokens.is_capitalised(phrase.start):
-        return True
-    return tokens[phrase.end] in ("", ".", "!", "and")
+    also_ends: str = ""
+    """A second predicate, where a name could be of either: "I left Leeds". Only a fact that stands can end."""
+    given: Literal["habit", "no longer", "liked it"] | None = None
+    """What else the clause must say."""
 
 
 _BE = "(?:am|is|are|'s|(?:have|has|'s) been)"
@@ -94,113 +36,144 @@ _HAVE = "(?:(?:have|has) got|have|has)"
 _DIET = f"(?P<object>{'|'.join(sorted(lexicon.DIETS)).replace('-', '[- ]')})"
 _END = r"(?=[.,!;] |$|and |but |so |now |today )"
 _WORKS = rf"(?:works?|{_BE} (?:working|employed)|(?:have|has) worked)(?: \w+[- ]time| remotely)?"
-_NEW_JOB = f"{_DID}(?:started(?: work| working)?|(?:got|started|took|accepted|landed) (?:an?|my) (?:new )?job)"
+_NEW_JOB = f"{_DID}(?:started(?: work| working)?|(?:got|started|took|taken|accepted|landed) (?:an?|my) (?:\\S+ )?job)"
 _QUIT = f"(?:{_DID}(?:quit|left|lost) (?:my|his|her) job|(?:was|got|have been) (?:fired|laid off|made redundant))"
 _HOME = f"(?:lives?|resides?|{_BE} (?:living|based|located)|(?:have|has) lived)(?: here| alone)?"
 _MOVED = rf"{_DID}(?:moved|relocated)(?: back| here| house| over)?(?: from(?: \w+){{1,3}}?)?"
 _ALLERGY = "(?:allergy|allergies|intolerance)"
-_TAKEN_UP = f"{_DID}(?:started|taken up|took up)"
+_ALLERGEN = r"(?!(?:no|an?|some|any|bad|severe|mild|seasonal|food|have|has|with|of|my) )\w+"
+_ALLERGENS = f"{_ALLERGEN}(?: {_ALLERGEN})?(?: (?:,|and|, and) {_ALLERGEN}){{0,4}}"
+ALLERGY_NAMED = f"(?:severe |mild |serious |bad )?(?P<object>{_ALLERGENS}) {_ALLERGY}"
+_TAKEN_UP = f"{_DID}(?:started|taken up|took up|(?:got|gotten) (?:back )?into)"
+_LATELY = "(?:have|has|'s) been"
 _TRIP = r"(?:an?|my|our) (?:\S+ ){0,2}(?:trip|holiday|vacation) (?:to|in)"
+_TAKING = f"(?:(?:{_BE}|{_DID}started) taking|takes?|(?:{_BE} |{_DID})enrolled in)"
+_BACK_FROM = "(?:got|came|gotten|come) back from|returned from"
+_WENT = f"went to|been to|{_BACK_FROM}"
+_NOW = "(?:am|is|are)"
+_GOT = f"(?:was|got|{_BE})"
+_TRYING = f"{_BE} (?:trying|looking|wanting)"
+_FOND = r"an? (?:\w+ )?fan of|fond of|obsessed with|in love with|hooked on|addicted to|partial to"
+_FONDNESS = r"(?:\w+ )?(?:passion|weakness|soft spot|preference)"
+_KEEN = "interested in|(?:getting )?(?:more |back )?into|drawn to|passionate about|fascinated (?:by|with)"
+_MADE = "made|baked|built|wrote|written|painted|knitted|created|launched|founded|published"
+_SCHOOL = "(?:high |middle |elementary |grad |law |medical )?(?:school|college|university)"
+_HOW_TO = "(?: how)?(?: to play| about)?"
+_LIGHT = "|".join(sorted(lexicon.LIGHT_VERBS))
 _STATUS = "married|single|engaged|divorced|widowed|separated"
 _LIKES = "(?:like|love|enjoy|adore|prefer)s?"
-_HABITS = "(?:collect|volunteer|knit|sew|crochet|paint|bake|meditate|surf|ski|dance|sing|swim|jog|hike|cycle)s?"
-_PASTIME = _one_of(lexicon.PASTIMES)
-_GAME = _one_of(lexicon.GAMES)
-_GATHERING = _one_of(lexicon.GATHERINGS)
-_MEDICINE = _one_of(lexicon.MEDICINES, lexicon.MEDICINE_ENDINGS)
-_CONDITION = _one_of(lexicon.CONDITIONS)
+_HABITS = "(?:commute|volunteer|knit|sew|crochet|paint|bake|meditate|surf|ski|dance|sing|swim|jog|hike|cycle)s?"
+_PASTIME = one_of(lexicon.PASTIMES | lexicon.GAMES)
+_MEDICINE = one_of(lexicon.MEDICINES, lexicon.MEDICINE_ENDINGS)
+_AILMENT = one_of(lexicon.CONDITIONS, ("ache", "pain", "fatigue", "cough"))
+_ACQUAINTANCE = one_of(lexicon.PEOPLE - lexicon.KIN | lexicon.ROLES)
+_CONDITION = one_of(lexicon.CONDITIONS)
 
 _RULES = (
-    Rule(f"{_BE} (?:called|named)|go(?:es)? by|prefer to be called", "has_name", is_name),
+    Rule(f"{_BE} (?:called|named)|go(?:es)? by|prefer to be called", "has_name", kinds.name),
     Rule(rf"(?:am|is|'s|{_DID}turned)(?: only)? (?P<object>1?\d?\d)(?= years? old | yo | {_END})", "has_age"),
     Rule(rf"{_BE} an? (?P<object>\d\d?)(?=[- ]years?[- ]old)\S*", "has_age"),
     Rule(f"was born on (?:the )?(?P<object>{DATE})", "has_birthday"),
-    Rule("was born (?:and raised )?in", "born_in", _place),
-    Rule(f"{_BE} from|comes? from|grew up in|was raised in", "comes_from", _place),
-    Rule(f"{_HOME} in|{_MOVED} to|{_DID}settled in", "lives_in", _place),
-    Rule(rf"(?:{_HOME} (?:in|on|with)|{_MOVED} (?:to|into)) (?:an?|my) (?:\w+ ){{1,3}}?in", "lives_in", _place),
-    Rule(f"{_DID}moved (?:out of|away from)", "lives_in", _place, ends=True),
-    Rule(f"(?:can )?speaks?(?: fluent)?|{_BE} fluent in", "speaks", _one_of(lexicon.LANGUAGES)),
-    Rule(f"{_BE}(?= an? | the )|are", "has_role", is_role),
+    Rule("was born (?:and raised )?in", "born_in", kinds.place),
+    Rule(f"{_BE} from|comes? from|grew up in|was raised in", "comes_from", kinds.place),
+    Rule(f"{_HOME} in|{_MOVED} to|{_DID}settled in", "lives_in", kinds.place),
+    Rule(rf"(?:{_HOME} (?:in|on|with)|{_MOVED} (?:to|into)) (?:an?|my) (?:\w+ ){{1,3}}?in", "lives_in", kinds.place),
+    Rule(f"{_DID}moved (?:out of|away from)", "lives_in", kinds.place, ends=True),
+    Rule(f"(?:can )?speaks?(?: fluent)?|{_BE} fluent in", "speaks", one_of(lexicon.LANGUAGES)),
+    Rule(f"{_BE}(?= an? | the | head )|are", "has_role", kinds.role),
     Rule(f"{_WORKS} as", "has_role"),
+    Rule(rf"{_BE} an? (?P<object>stay[- ]at[- ]home \w+)", "has_role"),
+    Rule(r"(?P<verb>)(?=(?:\w+ ){1,4}for a living )\w+", "has_role"),
     Rule(f"(?:was|got|(?:have|has) been) promoted to|{_NEW_JOB} as", "has_role", replaces=True),
-    Rule("became|(?:have|has) become", "has_role", is_role, replaces=True),
-    Rule(f"{_WORKS} (?:at|for|by)|teach(?:es)? at", "works_at", is_employer),
-    Rule(f"{_WORKS} (?:in|on)|{_BE} in(?= the (?:army|navy|military) )", "works_at", _one_of(lexicon.WORKPLACES)),
-    Rule(f"{_NEW_JOB} at|{_HAVE} a (?:new )?job at", "works_at", is_employer, replaces=True),
-    Rule(f"(?:{_QUIT}|{_DID}(?:resigned|stopped working)) (?:at|from|for)", "works_at", is_employer, ends=True),
+    Rule("became|(?:have|has) become", "has_role", kinds.role, replaces=True),
+    Rule(f"{_WORKS} (?:at|for|by)|teach(?:es)? at", "works_at", kinds.employer),
+    Rule(f"{_WORKS} (?:in|on)|(?:{_BE} in|joined)(?= the (?:army|navy) )", "works_at", one_of(lexicon.WORKPLACES)),
+    Rule(f"(?:{_NEW_JOB}|{_HAVE} a (?:new )?job) (?:at|in(?= an? ))", "works_at", kinds.employer, replaces=True),
+    Rule(f"(?:{_QUIT}|{_DID}(?:resigned|stopped working)) (?:at|from|for)", "works_at", kinds.employer, ends=True),
     Rule(f"{_QUIT}(?P<object>)", "works_at", ends=True),
-    Rule(f"{_DID}(?:left|quit)", "works_at", is_name, ends=True),
-    Rule(f"{_BE} (?:part of|in|on)|belongs? to|{_DID}joined|(?:sing|play)s? in", "member_of", _one_of(lexicon.GROUPS)),
+    Rule(f"{_DID}(?:left|quit)", "works_at", kinds.name, ends=True, also_ends="lives_in"),
+    Rule(f"{_BE} (?:at|with)", "works_at", kinds.capitalised, also_ends="studies_at", given="no longer"),
+    Rule(f"{_BE} in", "lives_in", kinds.capitalised, given="no longer"),
+    Rule(f"{_WORKS} (?:for|with)", "works_with", one_of(lexicon.GIVEN_NAMES)),
+    Rule("(?P<verb>)(?:teach|coach)(?:es)?(?! my| at| the)", "has_role"),
+    Rule(f"{_BE} (?:part of|in|on)|belongs? to|{_DID}joined|(?:sing|play)s? in", "member_of", one_of(lexicon.GROUPS)),
     Rule(f"{_BE} a member of", "member_of"),
-    Rule(f"{_DID}joined", "works_at", _joined, replaces=True),
-    Rule("manages?|leads?", "manages", _one_of(frozenset(("team", "department", "store", "shop")))),
+    Rule(f"{_DID}joined", "works_at", kinds.destination, replaces=True),
+    Rule("manages?|leads?", "manages", one_of(frozenset(("team", "department", "store", "shop")))),
     Rule(f"{_BE} (?:responsible for|in charge of)", "responsible_for"),
-    Rule(f"{_BE} (?:married|engaged) to|married", "related_to", _capitalised),
+    Rule(f"{_BE} (?:married|engaged) to|married", "related_to", kinds.capitalised),
     Rule(rf"(?:{_BE}|{_DID}got) (?P<object>{_STATUS})(?! in \D| with | to | by | from )", "has_marital_status"),
-    Rule(f"(?:{_BE} |been |{_DID})(?P<object>retired|unemployed)(?! my | the | an? )", "has_status"),
-    Rule(_HAVE, "related_to", _one_of(lexicon.KIN)),
-    Rule(f"{_HAVE}|owns?|{_DID}(?:adopted|got|rescued)", "has_pet", _one_of(lexicon.ANIMALS - {"lab", "chicken"})),
+    Rule(f"(?:{_BE} |been |{_DID})(?P<object>retired|unemployed|self[- ]employed)(?! my | the | an? )", "has_status"),
+    Rule(rf"(?:met|{_HAVE})(?= an? (?:\w+ ){{1,3}}named | an? friend )", "knows", _ACQUAINTANCE),
+    Rule(_HAVE, "related_to", one_of(lexicon.KIN)),
+    Rule(f"{_HAVE}|owns?|{_DID}(?:adopted|got|rescued)", "has_pet", one_of(lexicon.ANIMALS - {"lab", "chicken"})),
     Rule(rf"(?:{_BE} (?:\w+ly )?(?:allergic|intolerant)|{_HAVE} (?:an? )?(?:\w+ )?{_ALLERGY}) to", "allergic_to"),
-    Rule(rf"{_HAVE} an? (?:severe |mild |serious |bad )?(?P<object>\w+(?: \w+)?) {_ALLERGY}", "allergic_to"),
+    Rule(f"{_HAVE} (?:an? )?{ALLERGY_NAMED}", "allergic_to"),
     Rule(rf"{_BE} (?P<object>lactose|gluten)[- ]intolerant", "allergic_to"),
     Rule(f"(?:{_BE}|{_DID}(?:gone|went|become|became|turned)|eats?|keeps?)(?: an?)?(?: strict)? {_DIET}", "has_diet"),
     Rule(f"(?:{_BE} (?:on|following)|follows?|eats?)(?: an?| the)?(?: strict)? {_DIET}", "has_diet"),
     Rule(f"{_DID}(?:stopped|quit|gave up) (?:being|eating)(?: an?)? {_DIET}", "has_diet", ends=True),
     Rule(f"{_DID}stopped taking", "takes_medication", _MEDICINE, ends=True),
-    Rule(f"{_BE}|{_HAVE}|suffers? from|(?:was|got|{_BE}) diagnosed with", "has_condition", _CONDITION),
-    Rule(f"takes?|{_BE} (?:taking|on)", "takes_medication", _MEDICINE),
-    Rule(f"{_LIKES}|{_BE} (?:loving|enjoying)|have (?:loved|liked|enjoyed)", "prefers", _thing),
-    Rule(
-        f"{_BE} (?:an? (?:big |huge )?fan of|fond of|obsessed with)|listens? to|have been listening to",
-        "prefers",
-        _thing,
-    ),
-    Rule("(?:hate|dislike|detest|loathe)s?(?! to )", "dislikes", _thing),
-    Rule(
-        f"{_BE} (?:more )?(?:interested in|(?:getting )?into|drawn to|passionate about|fascinated by)",
-        "interested_in",
-        _thing,
-    ),
-    Rule(f"plays?|{_BE} playing|{_TAKEN_UP}(?: playing)?", "practises", _GAME),
-    Rule(
-        f"do|does|go|goes|practi[cs]es?|have been (?:doing|practi[cs]ing)|have been(?! reading| writing)|{_TAKEN_UP}",
-        "practises",
-        _PASTIME,
-    ),
+    Rule(f"{_BE}|{_HAVE}|suffers? from|{_BE} (?:dealing|struggling|living) with", "has_condition", _CONDITION),
+    Rule(f"{_LATELY} (?:having|getting|experiencing|dealing with|struggling with)", "has_condition", _AILMENT),
+    Rule(f"{_GOT} diagnosed with", "has_condition"),
+    Rule(f"takes?|{_BE} (?:taking|on)|{_DID}started(?: taking)?|{_GOT} prescribed", "takes_medication", _MEDICINE),
+    Rule(f"{_LIKES}|{_LATELY} (?:loving|enjoying)|am loving|have (?:loved|liked|enjoyed)", "prefers", kinds.thing),
+    Rule(f"loved|liked|enjoyed|{_BE} impressed (?:with|by)", "prefers", kinds.capitalised),
+    Rule(rf"{_BE} an? (?:big |huge )?(?!big|huge)(?P<object>\w+(?: \w+)?) (?:fan|lover|buff)(?! of)", "prefers"),
+    Rule(f"{_BE} (?:{_FOND})|listens? to|{_LATELY} listening to|{_HAVE} a {_FONDNESS} for", "prefers", kinds.thing),
+    Rule(f"{_DID}(?:watched|saw|seen|read|finished|tried|played)", "prefers", kinds.capitalised, given="liked it"),
+    Rule("(?:hate|dislike|detest|loathe)s?(?! to )", "dislikes", kinds.thing),
+    Rule(f"(?:{_BE}|{_DID}(?:become|became|got|gotten)) (?:{_KEEN})", "interested_in", kinds.thing),
+    Rule(f"{_LATELY} reading (?:a lot )?about|(?:{_TRYING}|wants?) to learn (?:more )?about", "interested_in"),
+    Rule(f"plays?|{_BE} playing|{_TAKEN_UP}(?: playing)?", "practises", one_of(lexicon.GAMES)),
+    Rule(f"plays?|{_LATELY} playing|{_TAKEN_UP} playing", "practises", kinds.capitalised),
+    Rule(f"{_LATELY} (?:doing|practi[cs]ing)|practi[cs]es?|{_TRYING} to get back into", "practises", kinds.thing),
+    Rule(f"(?:{_LATELY}|{_DID}started) going (?:for|on|to)(?! bed)", "practises", kinds.thing),
+    Rule(f"do|does|go|goes|have been(?! reading| writing)|{_TAKEN_UP}(?! reading)", "practises", _PASTIME),
     Rule(f"(?P<object>{_HABITS})(?= (?:at|on|in|every|as|a lot|for|[.,!]) | $)", "practises"),
-    Rule("(?P<verb>)collects?", "practises"),
-    Rule(
-        f"{_DID}(?:stopped|quit|gave up)(?: playing)?",
-        "practises",
-        _one_of(lexicon.PASTIMES | lexicon.GAMES),
-        ends=True,
-    ),
-    Rule(rf"(?:{_BE}|started) taking (?P<object>\w+) (?:lessons|classes)", "learning"),
-    Rule(rf"{_DID}(?:attended|participated in|took part in|volunteered at)", "participated_in"),
-    Rule(f"(?:went on|took|(?:got|came) back from|returned from) {_TRIP}", "visited", _capitalised),
-    Rule(f"{_DID}(?:went (?:to|on)|ran|completed|finished|took|(?:got|came) back from)", "participated_in", _GATHERING),
-    Rule("have taken|tried", "participated_in", _one_of(frozenset(("class", "course", "workshop")))),
+    Rule("(?P<verb>)(?:collect|sing|ride|grow|paint|knit|bake|breed|race|write|sew)s?", "practises", kinds.pursuit),
+    Rule(f"{_DID}(?:stopped|quit|gave up)(?: playing)?", "practises", _PASTIME, ends=True),
+    Rule(rf"{_TAKING} (?:some )?(?!online|some|\w+ly)(?P<object>\w+(?: \w+)?) (?:lessons|classes)", "learning"),
+    Rule(rf"{_TAKING} (?:an? |some )?(?:\w+ )?(?:course|class|lesson|workshop)(?:e?s)? (?:on|in|about)", "learning"),
+    Rule(f"{_TAKING}|{_BE} (?:attending|participating in|involved in)|attends?", "participated_in", kinds.gathering),
+    Rule(f"{_DID}(?:(?:signed up|registered) for|booked)|{_BE} preparing for", "intends_to", kinds.gathering),
+    Rule(f"{_DID}(?:signed up for|subscribed to)|shops? at|{_LATELY} posting on", "uses", kinds.capitalised),
+    Rule(rf"{_DID}(?:attended|participated in|took part in|volunteered at|competed in)", "participated_in"),
+    Rule(f"{_DID}(?:went on|took|had|{_BACK_FROM}) {_TRIP}", "visited", kinds.destination),
+    Rule(f"{_DID}(?:{_WENT}|went on|ran|did|completed|finished|took|taken|hosted)", "participated_in", kinds.gathering),
     Rule("majored in|(?:have|has) a degree in", "knows_about"),
-    Rule(f"{_DID}(?:visited|went to|been to|travell?ed to|(?:got|came) back from)", "visited", _capitalised),
-    Rule(rf"(?:study|studies|{_BE} studying)(?: \w+){{0,2}} at|attends?", "studies_at", _school),
-    Rule(f"(?:{_BE} (?:learning|studying)|study|studies|started learning)(?: how)?(?: to play| about)?", "learning"),
-    Rule(r"graduated from|studied(?: \w+){0,2} at", "studied_at", _school),
-    Rule(f"owns?|drives?(?= an? )|{_DID}(?:bought|purchased|acquired|inherited|got(?= (?:an?|my) new ))", "owns"),
-    Rule(f"{_HAVE}|got|picked up|rides?", "owns", _belonging),
+    Rule(f"{_DID}(?:{_WENT}|visited|travell?ed to|flew to|toured)", "visited", kinds.destination),
+    Rule(f"(?:{_BE} in|go(?:es)? to)(?= {_SCHOOL} )", "studies_at"),
+    Rule(rf"(?:study|studies|{_BE} studying)(?: \w+){{0,2}} at|attends?", "studies_at", kinds.school),
+    Rule(f"(?:{_BE} (?:learning|studying|majoring in)|stud(?:y|ies)|started learning){_HOW_TO}", "learning"),
+    Rule(f"{_TRYING} to learn(?! more){_HOW_TO}", "learning"),
+    Rule(r"graduated from|studied(?: \w+){0,2} at|went to(?= college | university )", "studied_at", kinds.school),
+    Rule(rf"{_DID}(?:got|earned|completed|finished) my (?:\S+ ){{0,2}}degree (?:from|at)", "studied_at", kinds.school),
+    Rule(f"owns?|drives?(?= an? | my )|{_DID}(?:bought|purchased|acquired|inherited)(?: myself)?", "owns"),
+    Rule("(?:ended? up|remember) (?:buying|purchasing)|(?:did )?splurged? on|invested in(?= an? )", "owns"),
+    Rule(f"(?:{_HAVE}|{_DID}(?:got|ordered|picked up|installed|upgraded to))(?: myself)?", "owns", kinds.acquired),
+    Rule("have had(?= my )", "owns", kinds.concrete),
+    Rule(
+        f"{_DID}(?:{_MADE}|(?:finished|tried) (?:making|building|writing|painting|knitting))", "created", kinds.concrete
+    ),
     Rule(f"{_DID}(?:sold|gave away|got rid of)", "owns", ends=True),
-    Rule(f"uses?(?! to )|{_BE} using|{_DID}started using", "uses", _thing),
+    Rule(f"uses?(?! to )|have used|{_BE} using|{_DID}(?:started using|switched to)", "uses", kinds.thing),
+    Rule("(?:takes?|rides?)(?= the (?:bus|train|subway|metro|tram|tube) )", "uses"),
+    Rule(f"{_BE} (?:active )?on|posts? on", "uses", one_of(lexicon.SOCIAL_MEDIA)),
     Rule(f"{_DID}stopped using", "uses", ends=True),
-    Rule("(?:am|is|are) planning(?: on)?|plans?(?: on)?|intends?|(?:have |has )?decided(?= to )", "intends_to"),
-    Rule(
-        "(?:am|is|are) (?P<verb>)(?:moving|relocating|flying|travell?ing|training)(?= (?:to|into|for) )", "intends_to"
-    ),
-    Rule("(?:am|is|are) going(?= to )", "intends_to"),
-    Rule(
-        "(?:am|is|are) (?P<verb>)going(?= to )",
-        "intends_to",
-        lambda tokens, phrase: tokens.is_capitalised(phrase.end - 1),
-    ),
+    Rule(f"(?:{_NOW} planning|plans?)(?: on)?|intends?|{_DID}decided(?= to )|aspires?", "intends_to", kinds.plan),
+    Rule(f"{_NOW} (?:in the process of|saving(?: up)? for|(?:about|determined)(?= to ))", "intends_to", kinds.plan),
+    Rule(f"{_TRYING}(?= to (?:sell|buy|reduce|cut|lose|quit|save) )|{_TRYING} to plan(?= {_TRIP} )", "intends_to"),
+    Rule(f"(?:wants?|{_TRYING}|{_BE} (?:studying|training))(?= to (?:become|be) )", "intends_to", kinds.role),
+    Rule(f"(?:{_LATELY} trying|{_NOW} going)(?= to )|{_NOW} excited to start", "intends_to", kinds.pursuit),
+    Rule(f"{_NOW} (?P<verb>)(?:moving|relocating|flying|travell?ing|training)(?= (?:to|into|for) )", "intends_to"),
+    Rule(f"{_NOW} (?P<verb>)going(?= to )", "intends_to", lambda tokens, phrase: tokens.is_capitalised(phrase.end - 1)),
+    Rule(rf"(?:{_LATELY}|{_DID}started) (?P<verb>)(?!{_LIGHT})\w+ing", "practises", kinds.pursuit),
+    Rule(r"spends? (?:\w+ ){0,4}(?:time|days|weekends|evenings)(?= \w+ing )", "practises", kinds.pursuit),
+    Rule("(?:go(?:es)? to|hits?)(?= the gym | church )", "practises"),
+    Rule("go(?:es)? (?:to|for|on)(?! bed)|visits?|sees?", "practises", kinds.thing, given="habit"),
+    Rule(r"(?P<verb>)(?!\w+ed )\w+", "practises", kinds.pursuit, given="habit"),
 )
 
 
