@@ -100,6 +100,9 @@ STATED = {
     "I've been restoring old radios.": ["I practises restoring old radios"],
     "I lift weights every morning.": ["I practises lift weights"],
     "I signed up for a welding course.": ["I intends_to welding course"],
+    "I've adopted a dog.": ["I has_pet dog"],
+    "I've been dealing with asthma.": ["I has_condition asthma"],
+    "My mum, who is a dentist, hates sweets.": ["I related_to mum", "my mum has_role dentist"],
     "Been learning Welsh.": ["I learning Welsh"],
     "I got a secondhand lathe from Ebay.": ["I owns secondhand lathe"],
 }
@@ -188,6 +191,9 @@ NOT_STATED = """
     I'm not sure I have asthma.
     Nobody believes I work at Fenwick.
     It is unlikely I have asthma.
+    he joked i am a pilot
+    I no longer have my Nikon D750.
+    I work for a living.
     I deny I live in Oslo.
     I wonder where I bought a bike.
     I don't have a dog. His name is Rex.

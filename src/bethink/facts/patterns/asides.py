@@ -61,7 +61,7 @@ def whereabouts(clause: Clause) -> Iterator[Proposal]:
             predicate, accepts, place = "visited", kinds.destination, noun_phrase(tokens, at + found[0].count(" "))
         elif word in ("at", "during") or (word == "to" and tokens[verb] in ("went", "wore", "took", "brought")):
             place = noun_phrase(tokens, at + 1 + (tokens[at + 1] in ("his", "her", "their", "this", "that")))
-            is_venue = place and tokens.ahead(at, 2) == "at the " and not kinds.gathering(tokens, place)
+            is_venue = place and word != "during" and tokens[at + 1] == "the" and not kinds.gathering(tokens, place)
             predicate, accepts = ("visited", kinds.destination) if is_venue else ("participated_in", kinds.gathering)
         else:
             continue

@@ -93,6 +93,8 @@ def _without_i(clause: Clause) -> Iterator[Proposal]:
         follows_i = tokens[at - 1] == "," and (tokens[0] == "i" or tokens[0] in lexicon.INTERJECTIONS)
         if at == 0 or (follows_i and tokens[at] not in ("love", "live") and not is_doubted(tokens, at - 1)):
             yield from predicated(clause, at, elided="have" if tokens[at] == "been" else "am")
+    elif ahead.startswith("as someone who ") and "i" in tokens.words[at : at + 25]:
+        yield from predicated(clause, at + 3)
     elif _AS_A.match(ahead):
         role = noun_phrase(tokens, at + 1)
         if role and tokens[role.end + (tokens[role.end] == ",")] == "i" and "would" not in tokens.ahead(role.end, 3):

@@ -27,6 +27,7 @@ def name(tokens: Tokens, phrase: Phrase) -> bool:
     if tokens.is_capitalised(phrase.end - 1) or tokens[phrase.start] == "united" or phrase.head in ("uk", "usa"):
         return True
     bare = tokens[phrase.start - 1] not in lexicon.DETERMINERS and phrase.end - phrase.start < 3
+    bare = bare and tokens[phrase.start] not in lexicon.ADJECTIVES
     return bare and not tokens.has_capitals and not among(phrase.head, lexicon.NOT_NAMES)
 
 
@@ -102,7 +103,8 @@ def destination(tokens: Tokens, phrase: Phrase) -> bool:
 
 
 def plan(tokens: Tokens, phrase: Phrase) -> bool:
-    return tokens[phrase.start] not in ("try", "trying", "use", "using", "check", "ask", "add", "stick", "keep")
+    is_passing = tokens[phrase.start] in ("try", "trying", "use", "using", "check", "ask", "add", "stick", "looking")
+    return gathering(tokens, phrase) or not is_passing
 
 
 def pursuit(tokens: Tokens, phrase: Phrase) -> bool:

@@ -83,7 +83,7 @@ BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house 
     earrings typewriter turntable telescope orchid land cabin cottage skillet pan pot vase chair bag shirt sandals
     brooch heels blazer tote purse charger router thermostat espresso maker cooker grinder press plant vinyl helmet
     racket mat table shelf blanket pillow perfume tracker heater notebook planner rod reel jewelry suit gear equipment
-    kit tool""")
+    kit tool sedan hatchback business blog website box""")
 WORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
     supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym army
     navy military marines government council shelter pharmacy garage salon studio church station airport airline plant
@@ -93,7 +93,7 @@ NOT_NAMES = _set("""home town city country bed school college church fear hope d
     comfort chaos silence money free fun sale marketing retail finance tech smoking drinking early late scratch car bus
     train foot hand crazy stupid hard easy long short common unique boring weird spelled pronounced step plan
     old-fashioned maybe peanuts others everyone love middle general tears shame debt sleep work class jail prison
-    nowhere practice lunch dinner sea nature camp go get be see""")
+    nowhere practice lunch dinner sea nature camp go get be see cities countries""")
 SOCIAL_MEDIA = _set("""instagram facebook twitter tiktok youtube linkedin reddit pinterest snapchat netflix spotify
     discord""")
 PLATFORMS = SOCIAL_MEDIA | _set("""slack notion whatsapp gmail github linux windows mac android iphone python java rust
@@ -112,7 +112,7 @@ INTRODUCERS = _set("""remember note mention mind know forget given considering n
     found learned admit glad happy excited fact since""")
 CONJUNCTIONS = _set("and but so because cause since as though although then anyway")
 SUBORDINATORS = _set("which that who when where while after before i we")
-LOSSES = _set("died dead passed lost late miss sold stolen gave rid had childhood not never outgrew")
+LOSSES = _set("died dead passed lost late miss sold stolen gave rid had childhood not never outgrew longer")
 NOT_YET_OR_NO_LONGER = _set("old first next dream future ideal previous former last own favorite favourite")
 PEOPLES = _set("""american canadian mexican brazilian australian indian african asian european korean nigerian kenyan
     egyptian iranian pakistani filipino swiss austrian belgian colombian cuban israeli latino latina hispanic black
@@ -133,7 +133,7 @@ DOUBTING = _set("""think thought hope hoping believe guess doubt bet suspect ass
     hopefully apparently supposedly not never nor neither say saying tell like ensure sure when whenever until till once
     before after while whatever how what why where which who would could should will might can may must time day case
     chance claim idea way write unlikely likely deny impossible possible lie false wrong nobody unsure wonder pretend
-    dream feel seem seems told heard rumor rumour""")
+    dream feel seem seems told heard rumor rumour joked joke joking kidding lied""")
 GIVEN_NAMES = _set("""sarah sara emma emily rachel anna maria mary jane lisa laura jessica jennifer karen susan sophie
     olivia hannah kate katie amy lucy alice ashley rebecca michelle julia claire john james david michael mike tom peter
     paul mark chris daniel dan alex sam ben matt andrew steve robert bob joe jack george kevin brian jason tim
@@ -145,7 +145,7 @@ PASSING_VERBS = _set("""try check ask give look see take keep make get have go d
     incorporate include mention appreciate know believe understand agree prefer hate call bring pick choose grab show
     dream contemplate itch die weigh reflect tend remember realize realise follow sit stand head finish manage receive
     serve pair share apply reach implement review browse rent wear create buy sleep wake research attempt suggest
-    introduce losing spot prepare delete park opt contact""")
+    introduce losing spot prepare delete park opt contact chat identify complain""")
 ABSTRACTIONS = _set("""deal discount budget meeting appointment interview deadline schedule goal habit routine
     preference interest passion love fear doubt concern worry favor favour request query comment note message email
     e-mail call text letter story joke blast break rest sleep nap fun luck success progress effort energy stress pain
@@ -159,16 +159,18 @@ ABSTRACTIONS = _set("""deal discount budget meeting appointment interview deadli
     function version content post list look quote estimate diet workout exercise practice job shift company career bite
     total ton load plenty god weekend thought impact mistake decision reservation advantage right wish compliment
     camaraderie handle bedroom report research recipe influence reference feature go-to launch stories copies delivery
-    record""")
+    record series method shoutout commute account""")
 OUTDOORS = _set("outdoors beach ocean sea mountains woods countryside park rain snow gym theater theatre")
 FEMALE = _set("mother mom mum sister daughter wife girlfriend fiancee aunt niece grandmother grandma girl")
 MALE = _set("father dad brother son husband boyfriend uncle nephew grandfather grandpa boy")
 FOODS = _set("""meat pork beef chicken fish seafood shellfish gluten dairy egg sugar alcohol caffeine coffee carb wheat
     nut soy lactose milk cheese product soda""")
 ADJECTIVES = _set("""old big small little beautiful nice cute lovely long short high low busy free ready real amazing
-    interesting specific better best simple easy hard whole full quick perfect sure clear used""")
+    interesting specific better best simple easy hard whole full quick perfect sure clear used okay ok fine
+    different""")
 OF_GOODS = _set("""new old vintage antique used rare handmade leather wooden electric wireless portable smart digital
     solar silver gold black white red blue green beautiful small large big""")
+SPECIFIABLE = _set("technique series activity set method")
 
 DETERMINERS = _set("a an the my our some")
 NUMBERS = _set("one two three four five six seven eight nine ten eleven twelve")
@@ -189,7 +191,7 @@ LINKS = _set("""and or but so because since as if while although though than the
     together alone daily weekly yesterday today tomorrow tonight lol haha btw tho please thanks more most less right
     anyway either overall using full-time part-time remotely fluently myself beyond among upon somewhere everywhere
     anywhere nowadays indeed enough etc better maybe perhaps possibly hopefully someday related nonstop non-stop ahead
-    everyday whenever beforehand overnight upstairs downstairs periodically rather abroad coming""")
+    everyday whenever beforehand overnight upstairs downstairs periodically rather abroad coming prior""")
 ENDS_PHRASE = DETERMINERS | ADVERBS | AUXILIARIES | PRONOUNS | LINKS
 VERBS = _set("""live work love like enjoy hate want need think know get got go went make made take took find found try
     feel felt see saw use keep speak own teach eat hope say seem prefer bought left met came began""")

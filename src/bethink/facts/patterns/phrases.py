@@ -8,8 +8,9 @@ from bethink.facts.patterns import lexicon
 from bethink.facts.patterns.lexicon import among
 from bethink.facts.patterns.tokens import Tokens
 
-_LONGEST = 6  # words
+_LONGEST = 7  # words
 _PARTICIPLE = re.compile(r"\w+[^s']s \w+(?:ing|ed) ")  # after a plural, it begins a clause
+_NO_ACTIVITY = lexicon.ENDS_PHRASE - {"do", "be"} | lexicon.EMPTY_VERBS
 _POINTERS = ("this", "that", "these", "those")
 MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?"
@@ -27,7 +28,7 @@ _WHEN = re.compile(
 )
 _MEASURE = re.compile(
     r"(?:(?:all|new|different|various|many|whole|big|huge) )?"
-    r"(?:pair|set|couple|lot|bunch|piece|total|ton|kind|type|sort|variety|mix|batch|pack|bit|bottle|box|copy)s? of "
+    r"(?:pair|set|couple|lot|bunch|piece|ton|kind|type|sort|variety|mix|batch|pack|bit|bottle|box)s? (?:of|more) "
 )
 
 
@@ -42,7 +43,7 @@ class Phrase:
 
 def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     """The phrase that begins here, unless it is a pronoun or too vague to remember."""
-    at += tokens[at] == "both" or (tokens[at] in ("this", "these") and tokens[at + 1] == "new")
+    at += tokens[at] == "both" or (tokens[at] in _POINTERS and tokens[at + 1] == "new")
     at += tokens[at] in lexicon.DETERMINERS or tokens[at] == "another"
     at += 2 * (tokens[at] == "$" and tokens[at - 1] == "a")
     at += tokens[at] in ("few", "several", "more", "really", "pretty") or (
@@ -50,7 +51,7 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     )
     if tokens[at] in ('"', "“", "'", "‘"):
         closing = [end for end in range(at + 2, at + 12) if tokens[end] in ('"', "”", "'", "’")]
-        if not closing:
+        if not closing or among(tokens[closing[0] + 1], lexicon.VAGUE):
             return None
         kind = tokens[closing[0] + 1]  # as in 'the "Page Turners" group'
         return Phrase(at + 1, closing[0], kind if tokens[at - 1] == "the" else tokens[closing[0] - 1], True)
@@ -63,11 +64,17 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     is_name = tokens.is_capitalised(at) and tokens.is_capitalised(end - 1)
     head = tokens[end - 1]
     is_style = end - at > 1 and among(head, lexicon.OF_ANSWERS) and tokens[at - 1] in ("prefer", "like", "hate")
-    is_vague = among(head, lexicon.VAGUE) and not (is_name or is_style)
+    is_specified = end - at > 1 and among(head, lexicon.SPECIFIABLE) and tokens[end - 2] not in lexicon.VAGUE
+    is_vague = among(head, lexicon.VAGUE) and not (is_name or is_style or is_specified)
     is_time = among(head, lexicon.TIMES) and not (head == "night" and tokens[at - 1] in ("a", "the") and end - at > 1)
     if is_vague or is_time or head in lexicon.NUMBERS:
         return None
-    if tokens[end] == "of" and not is_name and end + 1 < (rest := _end(tokens, end + 1)) <= end + 4:
+    if (
+        tokens[end] == "of"
+        and not is_name
+        and tokens[end + 1] != "one"
+        and end + 1 < (rest := _end(tokens, end + 1)) <= end + 4
+    ):
         end = rest
     return Phrase(at, end, head, is_name)
 
@@ -90,7 +97,7 @@ def phrase_before(tokens: Tokens, end: int) -> Phrase | None:
 
 def _continues(tokens: Tokens, start: int, at: int) -> bool:
     word = tokens[at]
-    if at > start and word in ("of", "&", "to") and (word != "to" or tokens[start - 1] in ("playing", "into", "of")):
+    if at > start and word in ("of", "&", "to") and (word != "to" or tokens[start - 1] not in ("from", "to", "took")):
         return tokens.is_capitalised(at - 1) and tokens.is_capitalised(at + 1)
     if at > start and word == "and":
         # "Unique and authentic flavours" and "the Data and Design course" are each one thing.
@@ -109,6 +116,8 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
         return False
     if word in ("all", "one", "no", "up", "us") and tokens.is_capitalised(at) and at > 0:
         return True
+    if word in ("daily", "weekly", "very", "super", "part-time", "full-time") and at == start:
+        return tokens[at - 1] in lexicon.DETERMINERS
     if word == "'s":
         return at > start
     if at > start and tokens.is_capitalised(at - 1) and word.endswith(("ed", "ing")) and not tokens.is_capitalised(at):
@@ -118,11 +127,8 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
 
 def activity(tokens: Tokens, at: int) -> Phrase | None:
     """A verb with its object or place: "visit Oslo", "listening to jazz", "hike"."""
-    if (
-        not tokens[at].isalpha()
-        or tokens[at] in lexicon.ENDS_PHRASE - {"do", "be"}
-        or tokens[at] in lexicon.EMPTY_VERBS
-    ):
+    at += tokens[at] in ("start", "continue") and tokens[at + 1].endswith("ing")
+    if not tokens[at][:1].isalpha() or tokens[at] in _NO_ACTIVITY:
         return None
     if tokens[at] in ("be", "getting") and tokens[at + 1] not in ("a", "an", "into"):
         return None
@@ -157,6 +163,8 @@ def listed(tokens: Tokens, first: Phrase, activities: bool) -> list[Phrase]:
         at = items[-1].end
         if tokens[at] in ("named", "called"):
             at = max(name_end(tokens, at + 1), at + 2)
+        if tokens[at] == "from" and tokens[name_end(tokens, at + 1)] == "and":
+            at = name_end(tokens, at + 1)
         at += 2 * (tokens.ahead(at, 3) == "as well as ")
         after_comma = tokens[at] == ","
         at += after_comma

@@ -47,7 +47,7 @@ _SAID_BACKWARDS = (
 _JOURNEY = r"(?:\S+ )?(?:trip|visit|holiday|vacation) (?:to|in) "
 _PRESUPPOSED: tuple[tuple[str, str, kinds.Check], ...] = (
     (
-        rf"(?:recent|last|previous) {_JOURNEY}|{_JOURNEY}(?=(?:\w+ ){{1,3}}last )|travels in ",
+        rf"(?:recent|last|previous) {_JOURNEY}|{_JOURNEY}(?=(?:\w+ )+(?:last|ago) )|travels in ",
         "visited",
         kinds.destination,
     ),
@@ -55,9 +55,11 @@ _PRESUPPOSED: tuple[tuple[str, str, kinds.Check], ...] = (
     ("(?:new |current )?(?:job|internship) at ", "works_at", kinds.employer),
     ("(?:new |current )?(?:job|role|work|career) as ", "has_role", kinds.role),
     ("(?:love|passion) (?:for|of) ", "prefers", kinds.thing),
+    ("hobbies (?:, )?(?:like|such as) ", "practises", kinds.anything),
     ("interest in ", "interested_in", kinds.thing),
     ("collection of ", "owns", kinds.concrete),
 )
+_MODEL = re.compile(r"\b[A-Z]\w+ [A-Za-z-]*\d")
 _SESSIONS = frozenset(("practice", "routine", "class", "classes", "lesson", "session", "habit", "instructor", "game"))
 
 
@@ -114,7 +116,12 @@ def _companion(clause: Clause, tie: str, noun: int) -> Iterator[Proposal]:
     if opens_clause(tokens, clause.start) or (tokens[verb] == "who" and bool(name or tie != "knows")):
         said += predicated(theirs, verb + (tokens[verb] == "who"))
         said += _attribute(theirs, end + 1) if tokens[end] == "'s" else ()
-    is_telling = tie in ("related_to", "has_pet") and tokens[noun] not in ("pet", "girl", "boy", "baby")
+    is_telling = tie in ("related_to", "has_pet") and tokens[noun].removesuffix("s") not in (
+        "pet",
+        "girl",
+        "boy",
+        "baby",
+    )
     named_before = tokens[clause.start - 1] == "is" and name_end(tokens, clause.start - 2) == clause.start - 1
     if name:
         yield clause.propose(tie, start, end, detail=kind)
@@ -152,7 +159,7 @@ def _mentioned(clause: Clause) -> Iterator[Proposal]:
     """What is taken for granted in passing: "my nut allergy", "my Nikon D750", "my recent trip to Peru"."""
     tokens, at = clause.tokens, clause.start
     for pattern, predicate, accepts in _PRESUPPOSED:
-        if (found := re.match(pattern, tokens.ahead(at + 1))) and not _is_gone(tokens, at):
+        if (found := re.match(pattern, tokens.ahead(at + 1, 14))) and not _is_gone(tokens, at):
             thing = thing_or_activity(tokens, at + 1 + found[0].count(" "))
             if thing and accepts(tokens, thing):
                 proposal = clause.propose(predicate, at + 1 if predicate == "intends_to" else thing.start, thing.end)
@@ -166,16 +173,20 @@ def _mentioned(clause: Clause) -> Iterator[Proposal]:
     words = tokens.words[thing.start : thing.end]
     if "'s" in words or words[0] in lexicon.NOT_YET_OR_NO_LONGER:
         return
-    if among(thing.head, lexicon.CONDITIONS - {"allergies", "cholesterol", "injury"}):
+    # In "I take X for my Y" the condition stays in the medicine's quote, so that forgetting it takes both.
+    if among(thing.head, lexicon.CONDITIONS - {"allergies", "cholesterol", "injury"}) and tokens[at - 1] != "for":
         yield clause.propose("has_condition", thing.start, thing.end)
     elif words[0] in lexicon.SOCIAL_MEDIA:
         yield clause.propose("uses", thing.start, thing.start + 1)
-    elif kinds.gathering(tokens, thing) and re.search(r"^last |^yesterday| ago$", when := clause.when(thing.end)):
-        yield replace(clause.propose("participated_in", thing.start, thing.end), tense="past", when=when)
+    elif kinds.gathering(tokens, thing) and re.search("^recent | last | ago$", f"{words[0]} {clause.when(thing.end)}"):
+        attended = clause.propose("participated_in", thing.start, thing.end)
+        yield replace(attended, tense="past", when=clause.when(thing.end))
+    elif among(thing.head, lexicon.GROUPS - {"program", "community", "team"}) and len(words) > 1:
+        yield clause.propose("member_of", thing.start, thing.end)
     elif among(thing.head, _SESSIONS) and tokens[thing.end - 2] in lexicon.PASTIMES - {"shopping"} | lexicon.GAMES:
         yield clause.propose("practises", thing.end - 2, thing.end - 1, through=thing.end)
-    elif thing.head != "phone" and tokens.ahead(at - 2, 2) not in ("shopping for ", "looking for ", "saving for "):
-        is_model = tokens.is_capitalised(thing.start) and any(map(str.isdigit, thing.head))
+    elif thing.head != "phone" and tokens.ahead(at - 2, 2) not in ("shopping for ", "saving for ", "none of "):
+        is_model = _MODEL.search(tokens.written(thing.start, thing.end)) and not kinds.gathering(tokens, thing)
         is_described = words[0] in lexicon.OF_GOODS and kinds.concrete(tokens, thing)
         if is_model or is_described or kinds.belonging(tokens, thing):
             yield clause.propose("owns", thing.start, thing.end)

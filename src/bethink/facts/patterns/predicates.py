@@ -18,7 +18,7 @@ _FOR_ANOTHER = re.compile(r"(?:for (?:my|our|her|him|them|a friend)|as a (?:gift
 _NOT_EATEN = re.compile(r"(?:can )?(?:eat|drink)s? ")
 _GIVEN_UP = re.compile(r"(?:have |has )?(?:(?:stopped|quit|gave up|given up)(?: eating| drinking)?|avoids?|cut out) ")
 _FOR_GOOD = ("", "anymore", "any more", "at all", "now", "either", "altogether", "completely")
-_LIKED_IT = re.compile(r" and (?:i )?(?:really |absolutely )?(?:loved|enjoyed) it ")
+_LIKED_IT = re.compile(r" (?:and (?:i )?(?:\w+ly )?(?:loved|enjoyed) it|which i (?:\w+ly )?(?:loved|enjoyed)) ")
 _HABITUALLY = frozenset(("usually", "regularly", "often", "typically", "normally", "frequently"))
 _REPEATEDLY = re.compile(
     r" (?:every ?(?:day|\w+ )|(?:times|once|twice) a |on (?:the )?(?:weekends|\w+days)|daily|regularly|a lot (?!of)"
@@ -152,9 +152,10 @@ def _objects(tokens: Tokens, rule: Rule, verb: _Verb, found: re.Match[str], afte
         return []
     if rule.predicate == "intends_to":
         place = noun_phrase(tokens, phrase.end + 1) if tokens[phrase.end] in ("to", "in") else None
-        if place and (place.is_name or phrase.head == "trip"):
+        if place and (place.is_name or (phrase.head == "trip" and place.start > phrase.end + 1)):
             return [replace(phrase, end=place.end)]
-        return [phrase] if phrase.end - phrase.start > 1 or kinds.gathering(tokens, phrase) else []
+        is_whole = phrase.end - phrase.start > 1 or phrase.head in lexicon.PASTIMES or kinds.gathering(tokens, phrase)
+        return [phrase] if is_whole else []
     if BUILT_IN[rule.predicate].cardinality in ("one", "usually_one") or "verb" in found.groupdict():
         return [phrase]
     activities = rule.predicate in _OF_ACTIVITIES or rule.predicate == "practises"

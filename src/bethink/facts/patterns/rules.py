@@ -34,7 +34,7 @@ _BE = "(?:am|is|are|'s|(?:have|has|'s) been)"
 _DID = "(?:(?:have|has|'s) )?"
 _HAVE = "(?:(?:have|has) got|have|has)"
 _DIET = f"(?P<object>{'|'.join(sorted(lexicon.DIETS)).replace('-', '[- ]')})"
-_END = r"(?=[.,!;] |$|and |but |so |now |today )"
+_END = r"(?=[.,!;] |$|and |but |so |now |today |yesterday |last |recently )"
 _WORKS = rf"(?:works?|{_BE} (?:working|employed)|(?:have|has) worked)(?: \w+[- ]time| remotely)?"
 _NEW_JOB = f"{_DID}(?:started(?: work| working)?|(?:got|started|took|taken|accepted|landed) (?:an?|my) (?:\\S+ )?job)"
 _QUIT = f"(?:{_DID}(?:quit|left|lost) (?:my|his|her) job|(?:was|got|have been) (?:fired|laid off|made redundant))"
@@ -55,10 +55,10 @@ _GOT = f"(?:was|got|{_BE})"
 _TRYING = f"{_BE} (?:trying|looking|wanting)"
 _FOND = r"an? (?:\w+ )?fan of|fond of|obsessed with|in love with|hooked on|addicted to|partial to"
 _FONDNESS = r"(?:\w+ )?(?:passion|weakness|soft spot|preference)"
-_KEEN = "interested in|(?:getting )?(?:more |back )?into|drawn to|passionate about|fascinated (?:by|with)"
+_KEEN = "interested in|(?:getting )?(?:more |back )?into|drawn to|intrigued by|passionate about|fascinated (?:by|with)"
 _MADE = "made|baked|built|wrote|written|painted|knitted|created|launched|founded|published"
 _SCHOOL = "(?:high |middle |elementary |grad |law |medical )?(?:school|college|university)"
-_HOW_TO = "(?: how)?(?: to play| about)?"
+_HOW_TO = "(?: how| a lot| more)?(?: to play| about)?"
 _LIGHT = "|".join(sorted(lexicon.LIGHT_VERBS))
 _STATUS = "married|single|engaged|divorced|widowed|separated"
 _LIKES = "(?:like|love|enjoy|adore|prefer)s?"
@@ -83,7 +83,7 @@ _RULES = (
     Rule(f"{_BE}(?= an? | the | head )|are", "has_role", kinds.role),
     Rule(f"{_WORKS} as", "has_role"),
     Rule(rf"{_BE} an? (?P<object>stay[- ]at[- ]home \w+)", "has_role"),
-    Rule(r"(?P<verb>)(?=(?:\w+ ){1,4}for a living )\w+", "has_role"),
+    Rule(r"(?P<verb>)(?=(?:\w+ ){2,4}for a living )\w+", "has_role"),
     Rule(f"(?:was|got|(?:have|has) been) promoted to|{_NEW_JOB} as", "has_role", replaces=True),
     Rule("became|(?:have|has) become", "has_role", kinds.role, replaces=True),
     Rule(f"{_WORKS} (?:at|for|by)|teach(?:es)? at", "works_at", kinds.employer),
@@ -106,7 +106,7 @@ _RULES = (
     Rule(f"(?:{_BE} |been |{_DID})(?P<object>retired|unemployed|self[- ]employed)(?! my | the | an? )", "has_status"),
     Rule(rf"(?:met|{_HAVE})(?= an? (?:\w+ ){{1,3}}named | an? friend )", "knows", _ACQUAINTANCE),
     Rule(_HAVE, "related_to", one_of(lexicon.KIN)),
-    Rule(f"{_HAVE}|owns?|{_DID}(?:adopted|got|rescued)", "has_pet", one_of(lexicon.ANIMALS - {"lab", "chicken"})),
+    Rule(f"{_DID}(?:adopted|got|rescued)|{_HAVE}|owns?", "has_pet", one_of(lexicon.ANIMALS - {"lab", "chicken"})),
     Rule(rf"(?:{_BE} (?:\w+ly )?(?:allergic|intolerant)|{_HAVE} (?:an? )?(?:\w+ )?{_ALLERGY}) to", "allergic_to"),
     Rule(f"{_HAVE} (?:an? )?{ALLERGY_NAMED}", "allergic_to"),
     Rule(rf"{_BE} (?P<object>lactose|gluten)[- ]intolerant", "allergic_to"),
@@ -114,7 +114,7 @@ _RULES = (
     Rule(f"(?:{_BE} (?:on|following)|follows?|eats?)(?: an?| the)?(?: strict)? {_DIET}", "has_diet"),
     Rule(f"{_DID}(?:stopped|quit|gave up) (?:being|eating)(?: an?)? {_DIET}", "has_diet", ends=True),
     Rule(f"{_DID}stopped taking", "takes_medication", _MEDICINE, ends=True),
-    Rule(f"{_BE}|{_HAVE}|suffers? from|{_BE} (?:dealing|struggling|living) with", "has_condition", _CONDITION),
+    Rule(f"{_BE} (?:dealing|struggling|living) with|{_BE}|{_HAVE}|suffers? from", "has_condition", _CONDITION),
     Rule(f"{_LATELY} (?:having|getting|experiencing|dealing with|struggling with)", "has_condition", _AILMENT),
     Rule(f"{_GOT} diagnosed with", "has_condition"),
     Rule(f"takes?|{_BE} (?:taking|on)|{_DID}started(?: taking)?|{_GOT} prescribed", "takes_medication", _MEDICINE),
@@ -126,6 +126,7 @@ _RULES = (
     Rule("(?:hate|dislike|detest|loathe)s?(?! to )", "dislikes", kinds.thing),
     Rule(f"(?:{_BE}|{_DID}(?:become|became|got|gotten)) (?:{_KEEN})", "interested_in", kinds.thing),
     Rule(f"{_LATELY} reading (?:a lot )?about|(?:{_TRYING}|wants?) to learn (?:more )?about", "interested_in"),
+    Rule(f"(?:{_LATELY}|{_DID}started) (?:reading|\\S*watching|following)", "interested_in", kinds.capitalised),
     Rule(f"plays?|{_BE} playing|{_TAKEN_UP}(?: playing)?", "practises", one_of(lexicon.GAMES)),
     Rule(f"plays?|{_LATELY} playing|{_TAKEN_UP} playing", "practises", kinds.capitalised),
     Rule(f"{_LATELY} (?:doing|practi[cs]ing)|practi[cs]es?|{_TRYING} to get back into", "practises", kinds.thing),
@@ -142,7 +143,9 @@ _RULES = (
     Rule(rf"{_DID}(?:attended|participated in|took part in|volunteered at|competed in)", "participated_in"),
     Rule(f"{_DID}(?:went on|took|had|{_BACK_FROM}) {_TRIP}", "visited", kinds.destination),
     Rule(f"{_DID}(?:{_WENT}|went on|ran|did|completed|finished|took|taken|hosted)", "participated_in", kinds.gathering),
-    Rule("majored in|(?:have|has) a degree in", "knows_about"),
+    Rule(f"{_DID}(?:{_BACK_FROM})(?= an? )", "participated_in"),
+    Rule("remember (?:attending|participating in|going to)", "participated_in", kinds.gathering),
+    Rule(r"majored in|(?:have|has|graduated with) an? (?:\S+ ){0,2}degree in", "knows_about"),
     Rule(f"{_DID}(?:{_WENT}|visited|travell?ed to|flew to|toured)", "visited", kinds.destination),
     Rule(f"(?:{_BE} in|go(?:es)? to)(?= {_SCHOOL} )", "studies_at"),
     Rule(rf"(?:study|studies|{_BE} studying)(?: \w+){{0,2}} at|attends?", "studies_at", kinds.school),
@@ -152,7 +155,7 @@ _RULES = (
     Rule(rf"{_DID}(?:got|earned|completed|finished) my (?:\S+ ){{0,2}}degree (?:from|at)", "studied_at", kinds.school),
     Rule(f"owns?|drives?(?= an? | my )|{_DID}(?:bought|purchased|acquired|inherited)(?: myself)?", "owns"),
     Rule("(?:ended? up|remember) (?:buying|purchasing)|(?:did )?splurged? on|invested in(?= an? )", "owns"),
-    Rule(f"(?:{_HAVE}|{_DID}(?:got|ordered|picked up|installed|upgraded to))(?: myself)?", "owns", kinds.acquired),
+    Rule(f"(?:{_DID}(?:got|ordered|picked up|installed|upgraded to)|{_HAVE})(?: myself)?", "owns", kinds.acquired),
     Rule("have had(?= my )", "owns", kinds.concrete),
     Rule(
         f"{_DID}(?:{_MADE}|(?:finished|tried) (?:making|building|writing|painting|knitting))", "created", kinds.concrete
@@ -164,12 +167,15 @@ _RULES = (
     Rule(f"{_DID}stopped using", "uses", ends=True),
     Rule(f"(?:{_NOW} planning|plans?)(?: on)?|intends?|{_DID}decided(?= to )|aspires?", "intends_to", kinds.plan),
     Rule(f"{_NOW} (?:in the process of|saving(?: up)? for|(?:about|determined)(?= to ))", "intends_to", kinds.plan),
-    Rule(f"{_TRYING}(?= to (?:sell|buy|reduce|cut|lose|quit|save) )|{_TRYING} to plan(?= {_TRIP} )", "intends_to"),
+    Rule(
+        f"{_TRYING}(?= to (?:sell|buy|reduce|limit|cut|lose|quit|save) )|{_TRYING} to plan(?= {_TRIP} )", "intends_to"
+    ),
     Rule(f"(?:wants?|{_TRYING}|{_BE} (?:studying|training))(?= to (?:become|be) )", "intends_to", kinds.role),
     Rule(f"(?:{_LATELY} trying|{_NOW} going)(?= to )|{_NOW} excited to start", "intends_to", kinds.pursuit),
     Rule(f"{_NOW} (?P<verb>)(?:moving|relocating|flying|travell?ing|training)(?= (?:to|into|for) )", "intends_to"),
     Rule(f"{_NOW} (?P<verb>)going(?= to )", "intends_to", lambda tokens, phrase: tokens.is_capitalised(phrase.end - 1)),
-    Rule(rf"(?:{_LATELY}|{_DID}started) (?P<verb>)(?!{_LIGHT})\w+ing", "practises", kinds.pursuit),
+    Rule(rf"(?:{_LATELY}|{_DID}started) (?P<verb>)(?!{_LIGHT})\S+ing", "practises", kinds.pursuit),
+    Rule(rf"{_LATELY} (?P<object>(?:meal|bird|rock|weight|scuba|live) \w+ing)", "practises"),
     Rule(r"spends? (?:\w+ ){0,4}(?:time|days|weekends|evenings)(?= \w+ing )", "practises", kinds.pursuit),
     Rule("(?:go(?:es)? to|hits?)(?= the gym | church )", "practises"),
     Rule("go(?:es)? (?:to|for|on)(?! bed)|visits?|sees?", "practises", kinds.thing, given="habit"),
