@@ -3,11 +3,17 @@
 import json
 import tempfile
 from collections import Counter
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import common
 from bethink import Memory
+from bethink.models.minilm import MiniLM
+
+TARGETS = {"workbench": (0.50, 0.18), "sgd": (0.82, 0.08)}
 
 
 def transcript(request, calls):
@@ -26,13 +32,43 @@ def teach(memory, scope, rows):
     memory.settle()
 
 
-def examine(memory, scope, rows):
+def reference(rows):
+    """Mnemosyne's published rules, with our embedder: one vector for each procedure, and no abstaining above 0.5."""
+    held = {}
+    for row in rows:
+        if row["phase"] == "learn" and row["calls"]:
+            steps = tuple(
+                step for step, _ in groupby((call["name"], *sorted(call["arguments"])) for call in row["calls"])
+            )
+            held.setdefault(steps, (row["request"], []))[1].append(row["success"])
+    known, vectors = list(held), units([request for request, _ in held.values()])
+    rates = np.array([(sum(verdicts) / 2 + 2.5) / (len(verdicts) / 2 + 5) for _, verdicts in held.values()])
+
+    def find(request):
+        similarity = vectors @ units([request])[0]
+        pool = [place for place in np.argsort(-similarity)[:20] if similarity[place] >= 0.5]
+        best = max(pool, key=lambda place: 0.5 * similarity[place] + 0.3 * rates[place], default=None)
+        return best is not None and [step[0] for step in known[best]]
+
+    return find
+
+
+def units(texts):
+    vectors = MiniLM()(texts)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def best_tools(memory, scope, request):
+    return next((match.tools for match in memory.procedures.find(request, scope=scope)), None)
+
+
+def examine(find, rows):
     """The shares of requests whose best match is right, and wrong."""
     verdicts = Counter()
     for row in rows:
         if row["phase"] == "ask":
-            matches = memory.procedures.find(row["request"], scope=scope)
-            verdicts[[tool for tool, _ in groupby(matches[0].tools)] in row["accept"] if matches else None] += 1
+            tools = find(row["request"])
+            verdicts[[tool for tool, _ in groupby(tools)] in row["accept"] if tools else None] += 1
     return verdicts[True] / verdicts.total(), verdicts[False] / verdicts.total()
 
 
@@ -40,12 +76,14 @@ def main():
     arguments = common.parser(__doc__).parse_args()
     report = common.Report()
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder, "memory.db")) as memory:
-        for name in ("workbench", "sgd"):
+        for name, (at_least, at_most) in TARGETS.items():
             rows = common.rows(arguments.data, f"procedures/{name}")
             teach(memory, name, rows)
-            right, wrong = examine(memory, name, rows)
-            report.add(f"{name}: right", right)
-            report.add(f"{name}: wrong", wrong)
+            right, wrong = examine(partial(best_tools, memory, name), rows)
+            report.add(f"{name}: right", right, at_least=at_least)
+            report.add(f"{name}: wrong", wrong, at_most=at_most)
+            for label, share in zip(("right", "wrong"), examine(reference(rows), rows), strict=True):
+                report.add(f"{name}:   by the reference rules, {label}", share)
     report.finish()
 
 

@@ -15,6 +15,7 @@ from uuid import uuid4
 from agent_framework import Agent
 
 from benchmarks import common
+from benchmarks.procedures import transcript
 from bethink import Memory
 from bethink.adapters.agent_framework import MemoryProvider
 from bethink.models.minilm import MiniLM
@@ -102,11 +103,24 @@ async def time_provider(report, memory, questions, subject, targets):
     )
 
 
+def time_find(report, memory, data, targets):
+    """10,000 runs of 10,000 different requests, which is the worst case: a request that repeats is held once."""
+    rows = common.rows(data, "procedures/sgd")
+    taught = itertools.cycle(row for row in rows if row["phase"] == "learn")
+    for number, row in zip(range(10_000), taught, strict=False):
+        memory.procedures.capture(transcript(f"{row['request']} Ticket {number}.", row["calls"]), scope="large")
+    memory.settle()
+    asked = [row["request"] for row in rows if row["phase"] == "ask"][:ROUNDS]
+    beyond = [milliseconds(memory.procedures.find, request, scope="large") - embedding(request) for request in asked]
+    report.add("find, 10,000 runs, beyond embedding: p50", median(beyond), "ms", at_most=4 if targets else None)
+
+
 def time_start(report, folder):
     def python(*arguments):
         return float(subprocess.check_output([sys.executable, "-c", *arguments]))
 
-    for statement in ("import bethink", "from bethink import Memory"):
+    for statement in ("import bethink", "from benchmarks.procedures import transcript
+from bethink import Memory"):
         timed = f"import time; started = time.perf_counter(); {statement}; print(time.perf_counter() - started)"
         report.add(statement, median(python(timed) for _ in range(5)), "s", at_most=0.4)
     report.add("peak memory with the model loaded", python(LOADED, Path(folder, "small.db")), "MB", at_most=300)
@@ -133,6 +147,7 @@ def main():
             history = common.turns(common.rows(arguments.data, "recall/longmemeval")[0])
             time_facts(report, memory, exchanges, "between friends")
             time_facts(report, memory, [turn["messages"] for turn in history[:ROUNDS]], "with an assistant")
+            time_find(report, memory, arguments.data, on_sqlite)
             time_observe(report, memory, exchanges * 3, folder, on_sqlite)
     report.finish()
 

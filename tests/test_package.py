@@ -10,18 +10,19 @@ import pytest
 
 import bethink
 from bethink import AsyncMemory, ClosedError
-from tests.support import CORK, WHERE, Watched, endpoint, output, python, user
+from tests.support import CORK, WHERE, Watched, endpoint, output, python, run_of, user
 
 ROOT = Path(__file__).parent.parent
 
 
 def test_the_exports_are_these():
     expected = """
-        AsyncMemory AsyncProject BadReplyError BethinkError Citation ClosedError ConflictError DeadlineError EVERYONE
-        Entity Evidence Explanation Fact Feedback Forgotten Freshness IdempotencyError InvalidArgumentError LimitError
-        Match Memory Message MissingExtraError ModelUnavailableError NotAStoreError NotFoundError OpenAIEmbedder
-        OpenAIModel Page Passage Person Predicate Project Recall RedactionError Refusal Report Run SHARED SaveError Step
-        StoreError StoreTooNewError StoreUnavailableError ToolCall Turn Version
+        AsyncMemory AsyncProject BadReplyError BethinkError Captured Citation ClosedError ConflictError DeadlineError
+        EVERYONE Entity Evidence Explanation Fact Feedback Forgotten Freshness IdempotencyError InvalidArgumentError
+        LimitError Match Memory Message MissingExtraError ModelJudge ModelUnavailableError NotAStoreError
+        NotFoundError OpenAIEmbedder OpenAIModel Page Passage Person Predicate Procedure Project Pruned Recall
+        RedactionError Refusal Report Run SHARED SaveError Step StoreError StoreTooNewError StoreUnavailableError
+        ToolCall Turn Version
     """
     assert sorted(bethink.__all__) == expected.split()
     errors = [getattr(bethink, name) for name in bethink.__all__ if name.endswith("Error")]
@@ -73,22 +74,35 @@ async def test_async_memory_has_every_call_and_leaves_the_loop_free(path):
         await acme.freshness()
 
 
-def test_counters_tell_of_captures_and_failures_without_content(path):
+def test_the_instruments_cover_both_memories_and_hold_no_content(path):
     script = f"""
         import sys, bethink
-        from opentelemetry import metrics
+        from opentelemetry import metrics, trace
         from opentelemetry.sdk.metrics import MeterProvider
         from opentelemetry.sdk.metrics.export import InMemoryMetricReader
-        reader = InMemoryMetricReader()
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
+        memory = bethink.Memory(sys.argv[1], guard=lambda run: True, judge=lambda run: int(run.request)).project("zq")
+        reader, tracing = InMemoryMetricReader(), TracerProvider()
+        tracing.add_span_processor(SimpleSpanProcessor(ConsoleSpanExporter()))
         metrics.set_meter_provider(MeterProvider([reader]))
-        with bethink.Memory(sys.argv[1], embedder=lambda texts: int({CORK!r})) as memory:
-            memory.procedures.capture([{user(CORK)}], scope="s")
-            memory.recall({CORK!r}, subject="ann")
-        print(reader.get_metrics_data().to_json())
+        trace.set_tracer_provider(tracing)
+        memory.observe([{user("zq words")}], subject="zq")
+        memory.procedures.capture([{user("zq words")}], scope="zq")
+        memory.procedures.capture({run_of("zq request", "zq_tool")}, scope="zq")
+        memory.settle()
+        memory.recall("zq", subject="zq")
+        memory.procedures.find("zq request", scope="zq")
+        try:
+            memory.procedures.approve("zq", scope="zq")
+        except bethink.NotFoundError:
+            print(reader.get_metrics_data().to_json())
     """
     printed = output(python(script, path))
-    assert all(word in printed for word in ("bethink.captures", "no_tool_calls", "bethink.errors", "model_unavailable"))
-    assert "Cork" not in printed
+    names = "observe recall guard judge procedures.find turns captures errors operation.duration recall.returned"
+    assert all(f'"bethink.{name}"' in printed for name in names.split())
+    assert all(word in printed for word in ("no_tool_calls", "new_procedure", '"error.type": "not_found"'))
+    assert "zq" not in printed
 
 
 def demo(**settings):

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from bethink.memory import Memory, Project
     from bethink.models.openai import OpenAIEmbedder, OpenAIModel
     from bethink.procedures.graph import Step
-    from bethink.procedures.results import Match, Run
+    from bethink.procedures.results import Captured, Match, Procedure, Pruned, Run
+    from bethink.procedures.vetting import ModelJudge
     from bethink.recall.results import Explanation, Passage, Recall
     from bethink.turns.listing import Page, Person
     from bethink.turns.log import Turn
@@ -50,6 +51,7 @@ else:
                 "models.openai",
                 "procedures.graph",
                 "procedures.results",
+                "procedures.vetting",
                 "recall.results",
                 "turns.listing",
                 "turns.log",
@@ -72,6 +74,7 @@ __all__ = [
     "AsyncProject",
     "BadReplyError",
     "BethinkError",
+    "Captured",
     "Citation",
     "ClosedError",
     "ConflictError",
@@ -90,6 +93,7 @@ __all__ = [
     "Memory",
     "Message",
     "MissingExtraError",
+    "ModelJudge",
     "ModelUnavailableError",
     "NotAStoreError",
     "NotFoundError",
@@ -99,7 +103,9 @@ __all__ = [
     "Passage",
     "Person",
     "Predicate",
+    "Procedure",
     "Project",
+    "Pruned",
     "Recall",
     "RedactionError",
     "Refusal",

@@ -65,6 +65,13 @@ class AsyncProcedures(_Awaitable[Procedures]):
     capture = _in_thread(Procedures.capture)
     find = _in_thread(Procedures.find)
     run = _in_thread(Procedures.run)
+    feedback = _in_thread(Procedures.feedback)
+    list = _in_thread(Procedures.list)
+    pending = _in_thread(Procedures.pending)
+    approve = _in_thread(Procedures.approve)
+    reject = _in_thread(Procedures.reject)
+    prune = _in_thread(Procedures.prune)
+    export = _in_thread(Procedures.export)
 
 
 class AsyncProject(_Awaitable[Project]):

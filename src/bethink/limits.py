@@ -38,5 +38,7 @@ MODEL_READ = 12_000
 """How much of a turn a model extractor is shown."""
 
 TRANSCRIPT_MESSAGES = 50_000
+ANSWER_READ = 32_000
+"""How much of a run's answer a judge or guard is shown."""
 PROCEDURE_STEPS = 500
 PROCEDURE_MATCHES = 50

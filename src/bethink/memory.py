@@ -28,14 +28,17 @@ from bethink.facts.results import Forgotten
 from bethink.facts.vocabulary import Predicate
 from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedder
+from bethink.models.openai import OpenAIModel
 from bethink.opening import open_runtime
 from bethink.procedures.api import Procedures
+from bethink.procedures.vetting import Guard, Judge, ModelJudge, Vetting
 from bethink.recall import forgetting, reading
 from bethink.recall.ranking import Ask
 from bethink.recall.results import SURFACES, Passage, Recall, Surfaces
 from bethink.runtime import View
 from bethink.storage.schema import now
 from bethink.subjects import Subject
+from bethink.telemetry import operation
 from bethink.turns import listing, queue
 from bethink.turns.listing import Page, Person
 from bethink.turns.log import Turn
@@ -68,6 +71,7 @@ class Project(View):
     def procedures(self) -> Procedures:
         return Procedures(self._runtime, self.name)
 
+    @operation("observe")
     def observe(
         self,
         messages: Iterable[MessageLike],
@@ -96,6 +100,7 @@ class Project(View):
         )
         return observing.store(self._runtime, self.name, [turn])[0]
 
+    @operation("observe_many")
     def observe_many(self, /, turns: Iterable[Mapping[str, Any]], **defaults: Any) -> list[Turn]:
         """Stores many turns in one transaction: all of them, or none.
 
@@ -105,6 +110,7 @@ class Project(View):
         """
         return observing.store(self._runtime, self.name, observing.drafts(turns, defaults))
 
+    @operation("recall")
     @checked
     def recall(
         self,
@@ -160,6 +166,7 @@ class Project(View):
         )
         return reading.recall(self._runtime, self.name, ask, max_characters, explain)
 
+    @operation("search")
     @checked
     def search(
         self,
@@ -177,6 +184,7 @@ class Project(View):
         ask = Ask(question, subject, asked_at or now(), (), where, source_roles, include_shared)
         return reading.search(self._runtime, self.name, ask, limit, explain)
 
+    @operation("forget")
     @checked
     def forget(self, what: Question, *, subject: Owner, speaker: Name | None = None) -> Forgotten:
         """Keeps something that a person said out of every later recall: its facts, its passages and their echoes.
@@ -224,6 +232,9 @@ class Memory(Project):
         model: A chat model, such as `OpenAIModel`, to find facts and write reports. Without one, facts come from
             patterns of English.
         predicates: Kinds of fact to add to the built-in ones.
+        judge: Says whether a captured run worked: a function of a `Captured`, a `ModelJudge` or an `OpenAIModel`.
+        guard: A function of a `Captured` that must give True for the run to be stored.
+        review: Whether new procedures wait for `procedures.approve` before they are suggested.
         redact: Sees each text before it is stored, and returns what to store.
         cache_bytes: How much memory the indexes of recently read subjects may take.
 
@@ -239,10 +250,14 @@ class Memory(Project):
         embedder: Embedder | None = None,
         model: ChatModel | None = None,
         predicates: Sequence[Predicate] = (),
+        judge: Judge | OpenAIModel | None = None,
+        guard: Guard | None = None,
+        review: Flag = False,
         redact: Redact | None = None,
         cache_bytes: Annotated[int, Field(strict=True, ge=0)] = 256 * 2**20,
     ) -> None:
-        super().__init__(open_runtime(store, embedder, model, predicates, redact, cache_bytes), "default")
+        vetting = Vetting(guard, ModelJudge(judge) if isinstance(judge, OpenAIModel) else judge, review)
+        super().__init__(open_runtime(store, embedder, model, predicates, vetting, redact, cache_bytes), "default")
 
     def close(self) -> None:
         """Stops the worker and lets go of the store. Work that is still queued is done after the next open."""

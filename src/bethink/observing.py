@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import SkipValidation
 from sqlalchemy import Connection
 
-from bethink import limits
+from bethink import limits, telemetry
 from bethink.arguments import Key, Metadata, Moment, Name, Owner, checked
 from bethink.errors import InvalidArgumentError, LimitError
 from bethink.facts import forming
@@ -70,6 +70,7 @@ def store(runtime: Runtime, project: str, given: Sequence[Draft]) -> list[Turn]:
     with runtime.database.write() as connection:
         results = append(connection, project, prepared)
     runtime.worker.wake()
+    telemetry.count("turns", sum(new for _, new in results))
     return [turn for turn, _ in results]
 
 

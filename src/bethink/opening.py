@@ -3,6 +3,7 @@
 import os
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -15,7 +16,8 @@ from bethink.models import registry
 from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedder, Embedding
 from bethink.models.minilm import MiniLM
-from bethink.procedures import capture
+from bethink.procedures import filing
+from bethink.procedures.vetting import SECONDS, Vetting
 from bethink.recall import passages
 from bethink.runtime import Runtime
 from bethink.storage.database import Database
@@ -30,27 +32,33 @@ def open_runtime(
     embedder: Embedder | None,
     model: ChatModel | None,
     predicates: Sequence[Predicate],
+    vetting: Vetting,
     redact: Redact | None,
     cache_bytes: int,
 ) -> Runtime:
     vocabulary, cache = extended(predicates), Cache(cache_bytes)
     database = Database(store)
-    register = partial(registry.register, database, [passages.embed_again, capture.embed_again])
+    register = partial(registry.register, database, [passages.embed_again, filing.embed_again])
     embedding = Embedding(MiniLM() if embedder is None else embedder, register)
     forming = Forming(database, vocabulary, None if model is None else ByModel(model, vocabulary), passages.hidden)
     quick = [
-        Handler(capture.FILE, capture.file),
-        Handler(capture.EMBED, partial(capture.embed, embedding), embedding),
+        Handler(filing.EMBED, partial(filing.embed, embedding), embedding),
         Handler(passages.EMBED, partial(passages.embed, database, embedding), embedding),
     ]
+    groups = [quick]  # what waits on a chat model or on an application's code gets a thread of its own
     if model is None:
-        groups = [[Handler(FORM, forming, batch=64), Handler(reports.WRITE, reports.skip), *quick]]
+        quick[:0] = [Handler(FORM, forming, batch=64), Handler(reports.WRITE, reports.skip)]
     else:
         lease = timedelta(seconds=getattr(model, "timeout", 60) + 5)
         reporting = partial(reports.write, database, cache, vocabulary, model)
-        groups = [quick, [Handler(FORM, forming, None, 1, lease), Handler(reports.WRITE, reporting, None, 1, lease)]]
+        groups.append([Handler(FORM, forming, None, 1, lease), Handler(reports.WRITE, reporting, None, 1, lease)])
+    filers = [Handler(kind, partial(filing.file, vetting)) for kind in (filing.FILE, filing.VET)]
+    if vetting.guard is None and vetting.judge is None:
+        quick[:0] = filers
+    else:
+        groups.append([replace(handler, batch=1, lease=timedelta(seconds=2 * SECONDS + 5)) for handler in filers])
     worker = Worker(database, embedding, groups)
-    runtime = Runtime(database, embedding, cache, worker, Threads(), guarded(redact), vocabulary, model)
+    runtime = Runtime(database, embedding, cache, worker, Threads(), guarded(redact), vocabulary, model, vetting)
     weakref.finalize(runtime, worker.stop)  # for a memory that is dropped without being closed
     worker.wake()
     return runtime

@@ -8,6 +8,7 @@ from bethink.facts.vocabulary import Vocabulary
 from bethink.indexing.cache import Cache
 from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedding
+from bethink.procedures.vetting import Vetting
 from bethink.storage.database import Database
 from bethink.threads import Threads
 from bethink.turns.redaction import Redact
@@ -26,6 +27,7 @@ class Runtime:
     redact: Redact
     vocabulary: Vocabulary
     model: ChatModel | None
+    vetting: Vetting
 
     def close(self) -> None:
         self.worker.close()
@@ -41,9 +43,14 @@ class View:
         self.name = name
         """The project's."""
 
+    @property
+    def location(self) -> str:
+        """The store's path, or its URL without the password."""
+        return self._runtime.database.dialect.name
+
     async def in_thread(self, name: str, call: Callable[[], R]) -> R:
         """Runs a blocking call, which has the `name` of a public one, on this memory's own threads."""
         return await self._runtime.threads.run(name, call)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name!r} of {self._runtime.database.dialect.name}>"
+        return f"<{type(self).__name__} {self.name!r} of {self.location}>"

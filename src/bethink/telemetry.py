@@ -1,29 +1,66 @@
-"""The log and the counters. Neither ever holds what a person said, or who they are."""
+"""The log, and the OpenTelemetry instruments. None ever holds what a person said, who they are, or a tool's name."""
 
 import functools
 import logging
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opentelemetry import metrics, trace
 
 from bethink.errors import BethinkError, describe
 
-if TYPE_CHECKING:
-    from opentelemetry.metrics import Counter
-
 log = logging.getLogger("bethink")
 
+_meter = metrics.get_meter("bethink")
+_tracer = trace.get_tracer("bethink")
 
-def count(name: str, **attributes: str) -> None:
-    _counter(name).add(1, attributes)
+
+def count(name: str, amount: int = 1, **attributes: str) -> None:
+    _counter(name).add(amount, attributes)
+
+
+def measure(name: str, value: float, unit: str = "", **attributes: str) -> None:
+    _histogram(name, unit).record(value, attributes)
 
 
 def report(stage: str, error: BaseException) -> None:
     """Records a failure that was not raised to the caller."""
     log.warning("%s failed: %s", stage, describe(error))
-    count("errors", stage=stage, code=error.code if isinstance(error, BethinkError) else "exception")
+    count("errors", stage=stage, code=_code(error))
+
+
+@contextmanager
+def operation(name: str) -> Iterator[None]:
+    """A span, a count and a duration. An exception is recorded by its code alone, since its text may quote.
+
+    It also serves as a decorator.
+    """
+    started, outcome = time.perf_counter(), "ok"
+    with _tracer.start_as_current_span(
+        f"bethink.{name}", record_exception=False, set_status_on_exception=False
+    ) as span:
+        try:
+            yield
+        except BaseException as error:
+            outcome = _code(error)
+            span.set_attribute("error.type", outcome)
+            span.set_status(trace.StatusCode.ERROR)
+            raise
+        finally:
+            count("operations", operation=name, outcome=outcome)
+            measure("operation.duration", time.perf_counter() - started, "s", operation=name)
+
+
+def _code(error: BaseException) -> str:
+    return error.code if isinstance(error, BethinkError) else "exception"
 
 
 @functools.cache
-def _counter(name: str) -> "Counter":
-    from opentelemetry import metrics
+def _counter(name: str) -> metrics.Counter:
+    return _meter.create_counter(f"bethink.{name}")
 
-    return metrics.get_meter("bethink").create_counter(f"bethink.{name}")
+
+@functools.cache
+def _histogram(name: str, unit: str) -> metrics.Histogram:
+    return _meter.create_histogram(f"bethink.{name}", unit)

@@ -34,7 +34,7 @@ def test_another_embedder_embeds_the_store_again(store, first, second):
         recalled = memory.recall(WHERE, subject="ann")
         assert (recalled.passages[0].text, recalled.degraded) == (CORK, ())
         assert connection.execute("SELECT DISTINCT embedder FROM bethink_passages").fetchall() == [(2,)]
-        assert connection.execute("SELECT embedder FROM bethink_runs ORDER BY scope").fetchall() == [(2,), (1,)]
+        assert connection.execute("SELECT embedder FROM bethink_requests ORDER BY scope").fetchall() == [(2,), (1,)]
         assert all(memory.procedures.find(SIMILAR, scope=scope) for scope in ("kept", "words only"))
 
 

@@ -1,10 +1,13 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
 from bethink import Memory, NotFoundError
-from tests.support import assistant, calls, result, run_of, user
+from bethink.procedures import filing
+from bethink.storage.schema import now
+from tests.support import assistant, calls, connect, result, run_of, user
 
 REFUND, SIMILAR = "How do I refund an order?", "How do I refund an order for a customer?"
 
@@ -64,7 +67,7 @@ def test_the_suggestion_holds_names_and_the_file_holds_no_values(path):
     assert match.text.splitlines()[1:] == [
         f"orders_get → payments_refund (similarity {match.similarity:.2f}, 100% success, 1 run)",
         "1. orders_get(order_id)",
-        "2. payments_refund(amount, payment_id from step 1)",
+        "2. payments_refund(payment_id from step 1, amount)",
     ]
     held = b"".join(file.read_bytes() for file in path.parent.iterdir())
     assert [word for word in (b"reimburse", b"ZQ-8841", b"xylo", b"quokka", b"wombat") if word in held] == []
@@ -86,6 +89,90 @@ def test_a_procedure_that_has_only_failed_is_not_suggested(local):
     assert find(local) == []
     filed(local, run_of(REFUND, "refund"))
     assert (find(local)[0].runs, find(local)[0].success_rate) == (2, 0.5)
+
+
+def test_a_procedure_that_starts_failing_fades_and_can_come_back(local):
+    for success in [True] * 20 + [False]:
+        filed(local, run_of(REFUND, "refund"), success=success)
+    assert find(local)
+    for _ in range(2):
+        filed(local, run_of(REFUND, "refund"), success=False)
+    assert find(local) == []
+    filed(local, run_of(REFUND, "refund"))
+    assert find(local)
+
+
+def test_of_two_ways_the_one_with_better_verdicts_leads(local):
+    for number in range(10):
+        filed(local, run_of(REFUND, "get", "credit"), success=number % 3 == 0)
+        filed(local, run_of(REFUND, "get", "refund"), success=number != 4)
+    assert [match.tools[1] for match in find(local)] == ["refund", "credit"]
+
+
+def test_of_two_equal_ways_the_one_that_worked_lately_leads(local, monkeypatch):
+    for tool, age in (("credit", 300), ("credit", 300), ("refund", 0)):
+        monkeypatch.setattr(filing, "now", lambda age=age: now() - timedelta(age))
+        filed(local, run_of(REFUND, "get", tool))
+    assert find(local)[0].tools == ("get", "refund")
+
+
+def test_exploration_finds_a_better_version(local):
+    chance, rates = random.Random(3), {"refund": 0.7, "credit": 0.9}
+    for number in range(200):
+        local.procedures.capture(run_of(REFUND, "get", "refund"), scope="support", success=number % 10 > 2)
+    local.settle()
+    filed(local, run_of(REFUND, "get", "credit"), parent=find(local)[0].id)
+    assert [find(local)[0].tools[1], find(local, explore=True, min_trials=2)[0].tools[1]] == ["refund", "credit"]
+    served = []
+    for round in range(300):
+        (match,) = find(local, explore=True, seed=round)
+        served.append(match.tools[1])
+        filed(local, run_of(REFUND, *match.tools), parent=match.id, success=chance.random() < rates[served[-1]])
+    assert "credit" in served[:20]
+    assert served[-100:].count("credit") >= 60
+
+
+def test_a_suggestion_holds_optional_steps_and_lessons(memory):
+    assert (
+        memory.procedures.capture(
+            [user(REFUND), calls(("1", "refund", {})), result("1", "Error: who?"), assistant("Sorry.")], scope="support"
+        )
+        is None
+    )
+    for tools in (["get", "check", "refund"], ["get", "check", "refund"], ["get", "refund"]):
+        filed(memory, run_of(REFUND, *tools))
+    assert find(memory)[0].text.splitlines()[2:] == [
+        "1. get()",
+        "2. check(), optional",
+        "3. refund()",
+        "Note: refund failed when called before get.",
+    ]
+
+
+def test_a_task_that_is_captured_after_every_reply_ends_as_one_run(memory):
+    first = [*run_of(REFUND, "get")[:-1], assistant("It was a kettle. Is that the one?")]
+    second = [*first, *run_of("Yes", "refund")]
+    for transcript in (first, second, [*second, user("Thanks!"), assistant("Goodbye.")]):
+        filed(memory, transcript)
+    assert [(held.tools, held.runs) for held in memory.procedures.list(scope="support")] == [(("get", "refund"), 1)]
+    assert [match.tools for match in find(memory)] == [("get", "refund")]
+
+
+def test_a_scope_does_not_grow_as_its_requests_repeat(path):
+    with Memory(path) as memory, connect(path) as connection:
+        for number in range(200):
+            run = [
+                user(f"Refund order A-{number} please"),
+                calls(("1", "refund", {"order": f"A-{number}"})),
+                result("1"),
+                assistant("Done."),
+            ]
+            memory.procedures.capture(run, scope="support")
+        memory.settle()
+        assert find(memory)[0].runs == 200
+        assert [
+            connection.execute(f"SELECT count(*) FROM bethink_{table}").fetchone() for table in ("requests", "tallies")
+        ] == [(1,), (1,)]
 
 
 def test_a_run_without_tools_stores_nothing(local):

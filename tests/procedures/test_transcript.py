@@ -2,6 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bethink.procedures.calls import signatures_of
+from bethink.procedures.graph import numbered
 from bethink.procedures.transcript import reduce
 from bethink.turns.messages import read_messages
 from tests.support import assistant, calls, result, run_of, user
@@ -42,13 +44,16 @@ def test_calls_made_together_have_one_order(together, answered):
         result("1", "Error: no such order"),
         result("1", '{"error": "denied"}'),
         result("1", "KeyError: 'x'"),
+        result("1", '{"id": 1, "success": false}'),
+        result("1", "An error occurred while running the tool."),
     ],
 )
-def test_a_retry_takes_the_place_of_its_failure(failure):
+def test_a_failure_is_dropped_and_a_prompt_retry_takes_its_place(failure):
     a, b = calls(("1", "a", {})), calls(("2", "b", {}))
     assert steps(a, failure, b, result("2")) == ["b()"]
-    assert steps(a, failure, b, result("2"), a, result("1")) == ["a()", "b()"]
-    assert not reduced(ASK, b, result("2"), a, failure, DONE).answered
+    assert steps(calls(("1", "a", {}), ("2", "b", {})), failure, result("2"), a, result("1")) == ["a()", "b()"]
+    assert steps(a, failure, b, result("2"), a, result("1")) == ["b()", "a()"]
+    assert not reduced(ASK, b, result("2"), a, failure, DONE).succeeded
 
 
 @pytest.mark.parametrize("text", ['{"error": null, "id": 1}', "Errors found: none", "No error: fine"])
@@ -69,7 +74,7 @@ def test_an_argument_names_the_step_that_produced_its_value():
         calls(("2", "refund", {"order": "A-17", "payment": ["pay_993"], "lines": 2})),
         result("2"),
     )
-    assert str(found.steps[1]) == "refund(lines, order, payment from step 1)"
+    assert str(found.steps[1]) == "refund(payment from step 1, lines, order)"
     assert found.request == "Refund order -"
 
 
@@ -83,6 +88,77 @@ def test_an_argument_names_the_step_that_produced_its_value():
 )
 def test_a_request_loses_its_values_and_keeps_its_topic(asked, arguments, kept):
     assert reduced(user(asked), calls(("1", "tool", arguments)), result("1")).request == kept
+
+
+@pytest.mark.parametrize(
+    ("tools", "shown"),
+    [
+        ("aab", ["1. a(), repeat as needed", "2. b()"]),
+        ("abcbcbcd", ["1. a()", "2. b()", "3. c(), repeat from step 2 as needed", "4. d()"]),
+        ("ab" * 2500, ["1. a()", "2. b(), repeat from step 1 as needed"]),
+    ],
+    ids=range(3),
+)
+def test_steps_that_go_round_are_a_loop(tools, shown):
+    assert numbered(reduced(*run_of("Go", *tools)).steps) == shown
+
+
+def test_calls_made_together_are_parallel():
+    found = reduced(
+        ASK, calls(("1", "a", {}), ("2", "b", {})), result("1"), result("2"), calls(("3", "c", {})), result("3")
+    )
+    assert numbered(found.steps) == ["1. a()", "2. b(), together with step 1", "3. c()"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "joined"),
+    [
+        ("Which order do you mean?", "The blue kettle, A-17.", True),
+        ("I found it. Shall I refund it?", "Yes please", True),
+        ("Please confirm the refund.", "I want to refund only the kettle.", True),
+        ("どの注文ですか？", "青いやかんです", True),
+        ("Which order do you mean?", "Never mind. What's the weather?", False),
+        ("Which order do you mean?", "Can you book me a taxi?", False),
+        ("It has been refunded. Anything else?", "Yes, my address changed.", False),
+        ("It is refunded.", "My address changed.", False),
+    ],
+)
+def test_an_answer_carries_a_task_on_and_a_new_request_does_not(reply, answer, joined):
+    found = reduced(*run_of("Refund my order", "a")[:-1], assistant(reply), *run_of(answer, "b"))
+    expected = ("Refund my order", ["a", "b"]) if joined else (answer, ["b"])
+    assert (found.request, [step.tool for step in found.steps]) == expected
+
+
+def test_with_definitions_only_real_names_are_kept():
+    tools = [{"type": "function", "function": {"name": "get", "parameters": {"properties": {"id": {}}}}}]
+    made = calls(("1", "get", {"id": 1, "obey_me": 1}), ("2", "made_up", {}))
+    found = reduce(read_messages([ASK, made, result("1"), result("2")], 9), str, signatures_of(tools))
+    assert list(map(str, found.steps)) == ["get(id)"]
+
+
+any_message = st.sampled_from(
+    [
+        ASK,
+        DONE,
+        assistant("Which one?"),
+        user("yes"),
+        result("1"),
+        result("2", "Error: x"),
+        result(None),
+        calls(("1", "a", {"x": "v-1"})),
+        calls(("1", "b", {}), ("2", "a", {"x": ["v-1"]})),
+        calls(("", "", 3)),
+    ]
+)
+
+
+@given(st.lists(any_message, max_size=14))
+def test_any_transcript_gives_sound_steps_or_a_reason(messages):
+    found = reduced(*messages)
+    assert bool(found.skipped) != bool(found.steps)
+    for number, step in enumerate(found.steps, 1):
+        assert all(0 < source < number for _, source in step.sources)
+        assert 0 < (step.loops_to or number) <= number
 
 
 def test_names_that_are_not_identifiers_and_lookups_are_dropped():
@@ -107,8 +183,9 @@ def test_arguments_that_are_not_a_json_object_have_no_names(arguments):
         ([ASK], "no_tool_calls"),
         ([ASK, calls(("1", "a", {})), result("1", is_error=True), DONE], "no_tool_calls"),
         ([ASK, calls(("1", "a", {}), ("2", "b", {})), result("1")], "pending_tool_calls"),
-        (run_of("Go", *"ab" * 251), "too_many_steps"),
+        (run_of("Go", *(f"t{number}" for number in range(501))), "too_many_steps"),
+        ([*run_of("Go", "a")[:-1], assistant("Please confirm the address.")], "awaiting_reply"),
     ],
 )
 def test_a_run_is_skipped_with_a_reason(messages, reason):
-    assert reduced(*messages) == reason
+    assert reduced(*messages).skipped == reason

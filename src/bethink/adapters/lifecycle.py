@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from bethink.arguments import clip
 from bethink.errors import InvalidArgumentError, SaveError, describe
 from bethink.memory import Project
 from bethink.models.embedding import embedding_once
+from bethink.procedures.transcript import request_of
 from bethink.recall.frame import without_frames
 from bethink.recall.results import Recall
 from bethink.storage.schema import now
@@ -55,6 +56,19 @@ class Lifecycle:
             if name not in skip:
                 values[name] = await self._resolve(name, option, run, deadline) if callable(option) else option
         return Exchange(self, Placement(**values), newest(messages), await self._time(), deadline=deadline)
+
+    def stand_down(self, exchange: "Exchange", claims: set[object]) -> None:
+        """Leaves to another hook on the same run whichever memory it has already claimed, and claims the rest."""
+        place = exchange.place
+        taken: dict[str, Any] = {}
+        for part, wanted in (("subject", place.has_person), ("scope", place.has_scope)):
+            claim = self.memory.location, place.project, part, getattr(place, part)
+            if claim in claims:
+                taken[part] = None
+            elif wanted:
+                claims.add(claim)
+        exchange.place = place = replace(place, **taken)
+        exchange.is_idle = bool(taken) and not (place.has_person or place.has_scope)
 
     async def report(self, stage: str, error: Exception) -> None:
         telemetry.report(stage, error)
@@ -101,11 +115,18 @@ class Exchange:
     parent: str | None = None
     saved: int = 0
     """How much of the transcript is in an earlier turn."""
+    is_idle: bool = False
+    """Whether another hook does all that this one would."""
     saving: bool = True
     capturing: bool = True
     forgotten: list[list[int]] = field(default_factory=list)
     """The terms of each thing that was forgotten in this conversation."""
     forgotten_earlier: int = 0
+    earlier: list[Message] = field(default_factory=list)
+    """The earlier runs of the same task."""
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    """The definitions of the tools that the model was given, as far as they are known."""
+    looked_up: list[str] = field(default_factory=list)
     seen: Sequence[Message] = ()
     """The conversation before this turn, as far as it is known."""
     receipt: dict[str, str] = field(default_factory=dict)
@@ -116,23 +137,35 @@ class Exchange:
     @property
     def question(self) -> str:
         """The person's words that began the turn, or "" if it began without any."""
-        said = [without_frames(message.content) for message in self._opening]
+        said = [without_frames(message.content) for message in self.opening]
         return clip(next((text for text in reversed(said) if text.strip()), ""), limits.QUESTION_READ)
+
+    @property
+    def opening(self) -> list[Message]:
+        return list(takewhile(lambda message: message.role == "user", self.transcript))
+
+    @property
+    def task(self) -> list[Message]:
+        """The task so far. A "yes, go ahead" that came with an approval is not a new request, and is left out."""
+        return [*self.earlier, *self.opening, *(message for message in self.transcript if message.role != "user")]
 
     async def suggest(self) -> str:
         """The text of the best procedure, for the instructions, or ""."""
-        settings, question, scope = self.lifecycle.settings, self.question, self.place.scope or ""
+        settings, scope = self.lifecycle.settings, self.place.scope or ""
+        question = request_of(self.earlier) if self.earlier else self.question
         if not (settings.recall and question and self.place.has_scope):
             return ""
 
         def find(memory: Project) -> tuple[str | None, str]:
-            matches = memory.procedures.find(question, scope=scope, limit=1, min_similarity=settings.min_similarity)
+            matches = memory.procedures.find(question, scope=scope, limit=1, **settings.finding)
             text = settings.formatter(matches[0]) if matches else ""
             if not isinstance(text, str):
                 raise InvalidArgumentError("formatter: must return a string")
             return (matches[0].id, text) if text.strip() else (None, "")
 
-        self.parent, text = await self.attempt("find", find, settings.recall_timeout) or (None, "")
+        parent, text = await self.attempt("find", find, settings.recall_timeout) or (None, "")
+        self.parent = self.parent or parent
+        telemetry.count("suggestions", outcome="given" if text else "none")
         return text
 
     async def recall(self, seen: Sequence[Message]) -> Recall:
@@ -190,17 +223,18 @@ class Exchange:
             await self.lifecycle.report(stage, error)
             return None
 
-    @property
-    def _opening(self) -> list[Message]:
-        return list(takewhile(lambda message: message.role == "user", self.transcript))
-
     async def _capture(self, failed: bool) -> None:
-        settings, called = self.lifecycle.settings, any(message.tool_calls for message in self.transcript)
-        if not (settings.capture and self.capturing and called and self.place.has_scope):
+        settings, run = self.lifecycle.settings, self.task
+        if not (
+            settings.capture and self.capturing and self.place.has_scope and any(message.tool_calls for message in run)
+        ):
             return
-        # A "yes, go ahead" that came with an approval is not a new request.
-        run = self._opening + [message for message in self.transcript if message.role != "user"]
-        details: dict[str, Any] = {"scope": self.place.scope, "subject": self.place.subject, "parent": self.parent}
+        details: dict[str, Any] = {
+            "scope": self.place.scope,
+            "subject": self.place.subject,
+            "tools": self.tools or None,
+        }
+        details["parent"] = self.parent or next(iter(self.looked_up), None)
         details |= {"source": settings.source, "success": False if failed else None}
         details |= {"duration": max(0.0, time.time() - self.started)}
         if id := await self.attempt(

@@ -41,6 +41,8 @@ class Options(TypedDict, total=False):
     include_shared: bool
     tools: bool
     min_similarity: float | None
+    explore: bool
+    find_procedure: bool
     formatter: Callable[[Match], str] | None
     source: str
     timeout: float
@@ -103,6 +105,8 @@ class Settings:
         include_shared: Flag = True,
         tools: Flag = False,
         min_similarity: Similarity | None = None,
+        explore: Flag = False,
+        find_procedure: Flag = False,
         formatter: Callable[[Match], str] | None = None,
         source: Name = "bethink.agent",
         timeout: Wait = 5.0,
@@ -120,6 +124,8 @@ class Settings:
             raise InvalidArgumentError("subject and scope are both None, which leaves nothing to remember")
         if subject is None and tools:
             raise InvalidArgumentError("tools: remember and forget need a subject")
+        if scope is None and find_procedure:
+            raise InvalidArgumentError("find_procedure: the tool needs a scope")
         if recall_timeout is not None and recall_timeout > timeout:
             raise InvalidArgumentError(f"recall_timeout: must not exceed timeout, the run's whole wait ({timeout:g} s)")
         self.recall, self.observe, self.capture, self.tools = recall, observe, capture, tools
@@ -133,7 +139,8 @@ class Settings:
             "as_known_at": as_known_at,
             "include_shared": include_shared,
         }
-        self.min_similarity = min_similarity
+        self.finding: dict[str, Any] = {"min_similarity": min_similarity, "explore": explore}
+        self.find_procedure = find_procedure
         self.formatter = formatter or str
         self.source = source
         self.timeout = timeout

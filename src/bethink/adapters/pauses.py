@@ -18,7 +18,7 @@ from bethink.turns.messages import Message, read_message
 
 _STATE = "paused"
 _KEPT = 8  # turns whose words are already saved, in case their call is answered after all
-_PLAIN = ("key", "started", "parent", "saved", "saving", "capturing", "forgotten", "forgotten_earlier")
+_PLAIN = ("key", "started", "parent", "saved", "saving", "capturing", "forgotten", "forgotten_earlier", "looked_up")
 
 
 def pause(state: dict[str, Any], exchange: Exchange, calls: Sequence[str]) -> None:
@@ -72,6 +72,7 @@ def _dump(exchange: Exchange) -> str:
     held = {name: getattr(exchange, name) for name in _PLAIN} | {
         "place": asdict(exchange.place) | {"subject": subject and to_column(subject)},
         "transcript": [message.to_dict() for message in exchange.transcript],
+        "earlier": [message.to_dict() for message in exchange.earlier],
         "at": exchange.at.isoformat(),
     }
     return json.dumps(held)
@@ -81,5 +82,6 @@ def _load(dumped: str, running: Exchange) -> Exchange:
     held = json.loads(dumped)
     subject = held["place"]["subject"]
     held["place"] = Placement(**held["place"] | {"subject": None if subject is None else from_column(subject)})
-    held |= {"transcript": list(map(read_message, held["transcript"])), "at": datetime.fromisoformat(held["at"])}
+    held |= {name: list(map(read_message, held[name])) for name in ("transcript", "earlier")}
+    held["at"] = datetime.fromisoformat(held["at"])
     return Exchange(running.lifecycle, deadline=running.deadline, **held)

@@ -1,7 +1,8 @@
-"""The tools through which a model acts on a person's "remember this" and "forget that"."""
+"""The tools through which a model uses memory itself."""
 
+import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from bethink.arguments import clip
 from bethink.facts.extractors import by_patterns
 from bethink.indexing.words import term_set
 from bethink.memory import Project
+from bethink.procedures.graph import numbered
+from bethink.procedures.results import Match
 from bethink.storage.schema import now
 from bethink.turns.messages import Message
 
@@ -27,9 +30,30 @@ _REQUEST = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Tools:
-    """Bound to one turn's subject, which no argument can change. The docstrings are what the model reads."""
+    """Bound to one turn's subject and scope, which no argument can change. The docstrings are what the model reads."""
 
     exchange: Exchange
+
+    def offered(self, same_person: bool) -> list[Callable[..., Awaitable[str]]]:
+        settings, place = self.exchange.lifecycle.settings, self.exchange.place
+        tools: list[Callable[..., Awaitable[str]]] = [self.find_procedure] * (
+            settings.find_procedure and place.has_scope
+        )
+        return [*tools, self.remember, self.forget] if settings.tools and place.has_person and same_person else tools
+
+    async def find_procedure(self, question: str, top: int | None = None) -> str:
+        """Looks up which tools, in which order, have worked on requests like this one. `top` is from 1 to 5."""
+        if not question.strip() or not 1 <= (3 if top is None else top) <= 5:
+            return json.dumps({"error": "invalid_arguments"})
+        finding: dict[str, Any] = self.exchange.lifecycle.settings.finding | {
+            "scope": self.exchange.place.scope,
+            "limit": top or 3,
+        }
+        matches = await self._act("find", lambda memory: memory.procedures.find(question, **finding))
+        if matches is None:
+            return json.dumps({"error": "unavailable"})
+        self.exchange.looked_up += [match.id for match in matches[:1]]
+        return json.dumps([_described(match) for match in matches], ensure_ascii=False)
 
     async def remember(self, words: str) -> str:
         """Keeps something in mind in every later conversation. Use it only when the person asks you to.
@@ -84,6 +108,16 @@ class Tools:
 
     async def _act(self, stage: str, action: Callable[[Project], R]) -> R | None:
         return await self.exchange.attempt(stage, action, self.exchange.lifecycle.settings.timeout, Deadline())
+
+
+def _described(match: Match) -> dict[str, Any]:
+    figures = {
+        "similarity": round(match.similarity, 2),
+        "success_rate": round(match.success_rate, 2),
+        "runs": match.runs,
+    }
+    named = {name: getattr(match, name) for name in ("id", "name", "version", "lineage")}
+    return named | figures | {"steps": numbered(match.steps), "lessons": match.lessons}
 
 
 def _as_written(words: str, conversation: Sequence[Message]) -> list[str]:

@@ -51,6 +51,13 @@ class Vectors:
         """Those of the first `count` documents that have no vector yet."""
         return np.flatnonzero(with_room(self._scale, count)[:count] == 0)
 
+    def among(self, documents: Sequence[int]) -> Floats:
+        """The cosines between these documents, NaN where one has no vector."""
+        scale = with_room(self._scale, max(documents, default=0) + 1)[documents]
+        rows = with_room(self._rows, max(documents, default=0) + 1)[documents]
+        scale[scale == 0] = np.nan
+        return np.asarray(rows @ rows.T * np.outer(scale, scale))
+
     def cosines(self, vector: bytes | None, count: int) -> Floats:
         """The cosine of `vector` to each of the first `count` documents, NaN where either side has nothing to say."""
         cosines = np.full(count, np.nan, np.float32)

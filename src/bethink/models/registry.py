@@ -48,9 +48,13 @@ def register(
     return known
 
 
+def is_current(connection: Connection, embedder: int | None) -> bool:
+    return bool(connection.scalar(_IS_CURRENT, {"id": embedder}))
+
+
 def require_current(connection: Connection, embedder: int) -> None:
     """Refuses an embedder that another process has replaced, and holds off a replacement until the commit."""
-    if not connection.scalar(_IS_CURRENT, {"id": embedder}):
+    if not is_current(connection, embedder):
         raise ReplacedError("Another process opened this store with another embedder. Open it again.")
 
 

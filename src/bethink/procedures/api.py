@@ -1,25 +1,35 @@
 """`memory.procedures`."""
 
-from collections.abc import Iterable
+import builtins
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, SkipValidation
 
 from bethink import limits, telemetry
-from bethink.arguments import Flag, Name, Owner, Question, Similarity, checked
-from bethink.procedures import capture, matching
-from bethink.procedures.results import Match, Run
+from bethink.arguments import Flag, Name, Owner, PageSize, Question, Similarity, Trials, checked
+from bethink.errors import InvalidArgumentError
+from bethink.procedures import filing, matching, upkeep
+from bethink.procedures.book import Book
+from bethink.procedures.calls import signatures_of
+from bethink.procedures.results import Match, Procedure, Pruned, Run, Status
 from bethink.procedures.transcript import reduce
 from bethink.recall.frame import without_frames
 from bethink.runtime import View
+from bethink.storage.schema import now
+from bethink.telemetry import operation
+from bethink.turns.listing import Page, page
 from bethink.turns.messages import MessageLike, read_messages
+
+Age = Annotated[timedelta, Field(strict=True, gt=timedelta(0), le=timedelta(days=36_500))]
 
 
 class Procedures(View):
     """What worked before. Everyone who uses a scope shares its procedures, which hold names and never values."""
 
+    @operation("procedures.capture")
     @checked
     def capture(
         self,
@@ -31,47 +41,55 @@ class Procedures(View):
         source: Name = "bethink",
         parent: Name | None = None,
         duration: Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)] | timedelta | None = None,
+        tools: SkipValidation[Iterable[Mapping[str, Any]] | None] = None,
     ) -> str | None:
-        """Queues a finished run durably, and gives its id.
+        """Queues the last task of a transcript durably, and gives the id of its run.
 
-        Gives None, and stores nothing, if the run has no request or no tool call that succeeded, ends on an open
-        call, or has too many steps.
+        Gives None if it has no request or no tool call that succeeded, is not finished, or has too many steps.
 
         Args:
-            messages: The transcript. The run is what follows its last user message. A tool's result failed if it
-                has `"is_error": True`, or reads as an error.
+            messages: The transcript. A tool's result failed if it has `"is_error": True`, or reads as an error.
             scope: Whose procedures these are, such as the agent's name.
             subject: The person whom the run served.
-            success: Defaults to whether the run ends in an answer.
+            success: Defaults to whether it ends in an answer, and its last call did not fail.
             source: A label for where the run came from.
             parent: The `id` of the match that was suggested. A run that varies it becomes its next version.
             duration: In seconds.
+            tools: The definitions that the model was given. Names that they do not have are then dropped.
 
         Raises:
             NotFoundError: The scope has no procedure `parent`.
         """
-        redact = self._runtime.redact
-        read = read_messages(messages, limits.TRANSCRIPT_MESSAGES)
-        reduced = reduce([replace(message, content=without_frames(message.content)) for message in read], redact)
-        if isinstance(reduced, str):
-            telemetry.log.debug("run not captured: %s", reduced)
-            telemetry.count("captures", outcome="skipped", reason=reduced)
-            return None
+        redact, vetting = self._runtime.redact, self._runtime.vetting
+        read = [
+            replace(message, content=without_frames(message.content))
+            for message in read_messages(messages, limits.TRANSCRIPT_MESSAGES)
+        ]
+        reduced = reduce(read, redact, None if tools is None else signatures_of(tools))
+        if reduced.skipped:
+            telemetry.log.debug("run not captured: %s", reduced.skipped)
+            telemetry.count("captures", outcome="skipped", reason=reduced.skipped)
+            if not reduced.failures:
+                return None
+        answer = filing.answer_for(vetting, reduced, redact)
         with self._runtime.database.write() as connection:
-            run = capture.enqueue(
+            run = filing.enqueue(
                 connection,
                 self.name,
                 reduced,
+                vetting,
+                answer,
                 scope=scope,
                 subject=subject if isinstance(subject, str) else None,
                 parent=parent,
-                success=reduced.answered if success is None else success,
+                agent_verdict=reduced.succeeded if success is None else success,
                 source=source,
                 duration=duration.total_seconds() if isinstance(duration, timedelta) else duration,
             )
         self._runtime.worker.wake()
-        return run
+        return None if reduced.skipped else run
 
+    @operation("procedures.find")
     @checked
     def find(
         self,
@@ -80,12 +98,120 @@ class Procedures(View):
         scope: Name,
         limit: Annotated[int, Field(strict=True, ge=1, le=limits.PROCEDURE_MATCHES)] = 3,
         min_similarity: Similarity | None = None,
-    ) -> list[Match]:
-        """The procedures for a request, best first. Empty if past requests are far off, or disagree."""
-        return matching.find(self._runtime, self.name, scope, question, limit, min_similarity)
+        explore: Flag = False,
+        min_trials: Trials = 0,
+        seed: int | None = None,
+    ) -> builtins.list[Match]:
+        """The procedures for a request, best first. Empty if past requests are far off, or disagree.
+
+        Args:
+            question: The request.
+            scope: As in `capture`.
+            limit: The most matches.
+            min_similarity: How near the nearest request that a procedure served must be.
+            explore: Gives one version of each lineage, drawn by its chance of being the best.
+            min_trials: With `explore`, a version with fewer runs goes first.
+            seed: With `explore`, makes the draw for one request repeat.
+        """
+        exploring = matching.Exploration(min_trials, seed) if explore else None
+        matches = matching.find(self._runtime, self.name, scope, question, limit, min_similarity, exploring)
+        telemetry.measure("procedures.returned", len(matches))
+        return matches
 
     @checked
     def run(self, id: Name, *, scope: Name) -> Run | None:
-        """What became of a captured run. None until the worker has filed it."""
+        """What became of a captured run. None until the worker has filed it, and if it never was."""
         with self._runtime.database.read() as connection:
-            return capture.get(connection, self.name, scope, id)
+            return upkeep.run(connection, self.name, scope, id)
+
+    @operation("procedures.feedback")
+    @checked
+    def feedback(
+        self,
+        id: Name,
+        *,
+        scope: Name,
+        worked: Flag | None = None,
+        utility: Similarity | None = None,
+        correctness: Similarity | None = None,
+        reusability: Similarity | None = None,
+    ) -> None:
+        """A person's verdict on a run, which overrules the judge's and the agent's. The run may still be queued.
+
+        The three ratings, from 0 to 1, are kept with the run and have no part in ranking.
+
+        Raises:
+            NotFoundError: The scope has no such run.
+        """
+        given = {"utility": utility, "correctness": correctness, "reusability": reusability}
+        ratings = {name: rating for name, rating in given.items() if rating is not None}
+        with self._runtime.database.write() as connection:
+            upkeep.give_verdict(connection, self.name, scope, id, worked, ratings)
+
+    @checked
+    def list(
+        self, *, scope: Name, status: Status | None = None, after: Name | None = None, limit: PageSize = 100
+    ) -> Page[Procedure, str]:
+        """A page of the scope's procedures, in order of id."""
+        with self._runtime.database.read() as connection:
+            held = upkeep.listed(connection, self.name, scope, status, after or "", limit + 1)
+        return page(held, limit, lambda procedure: procedure.id)
+
+    def pending(self, *, scope: str, after: str | None = None, limit: int = 100) -> Page[Procedure, str]:
+        """A page of the procedures that wait for review."""
+        return self.list(scope=scope, status="pending_review", after=after, limit=limit)
+
+    @operation("procedures.approve")
+    @checked
+    def approve(self, id: Name, *, scope: Name) -> None:
+        """Lets a procedure be suggested. Raises `NotFoundError` if the scope does not have it."""
+        with self._runtime.database.write() as connection:
+            upkeep.approve(Book.open(connection, self.name, scope), id)
+
+    @operation("procedures.reject")
+    @checked
+    def reject(self, id: Name, *, scope: Name) -> None:
+        """Deletes a pending procedure with its runs. Raises `ConflictError` if it is active or has later versions."""
+        with self._runtime.database.write() as connection:
+            upkeep.reject(Book.open(connection, self.name, scope), id)
+
+    @operation("procedures.prune")
+    @checked
+    def prune(
+        self, *, scope: Name | None = None, runs_older_than: Age | None = None, unused_for: Age | None = None
+    ) -> Pruned:
+        """Deletes old runs, whose verdicts still count, and procedures that have fallen out of use.
+
+        Args:
+            scope: Defaults to all of the project's.
+            runs_older_than: The age from which runs go.
+            unused_for: A procedure goes if neither it nor a later version was made or run in this time.
+        """
+        if not (runs_older_than or unused_for):
+            raise InvalidArgumentError("runs_older_than, unused_for: pass at least one")
+        database, moment, runs, procedures = self._runtime.database, now(), 0, 0
+        with database.read() as connection:
+            names = [name for name in upkeep.scopes_of(connection, self.name) if scope in (None, name)]
+        for name in names:
+            if unused_for:
+                with database.write() as connection:
+                    gone = upkeep.prune_procedures(Book.open(connection, self.name, name), moment - unused_for)
+                runs, procedures = runs + gone[0], procedures + gone[1]
+            while runs_older_than:
+                with database.write() as connection:
+                    batch = upkeep.prune_runs(Book.open(connection, self.name, name), moment - runs_older_than)
+                runs += batch
+                if not batch:
+                    break
+        telemetry.count("procedures.pruned", runs, kind="runs")
+        telemetry.count("procedures.pruned", procedures, kind="procedures")
+        return Pruned(runs, procedures)
+
+    @operation("procedures.export")
+    @checked
+    def export(self, *, scope: Name | None = None, subject: Name | None = None) -> dict[str, Any]:
+        """The runs of a scope, a person or both, and their procedures, as JSON-ready data. It has no vectors."""
+        if scope is None and subject is None:
+            raise InvalidArgumentError("scope, subject: pass at least one")
+        with self._runtime.database.read() as connection:
+            return upkeep.export(connection, self.name, scope, subject)

@@ -4,26 +4,32 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-_IDENTIFIER = re.compile(r"[\w$][\w.:/-]{0,127}")
+_IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_.:/-]{0,127}")
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One call of a tool."""
+    """One call of a tool. Steps are numbered from 1."""
 
     tool: str
     arguments: tuple[str, ...]
     """Their names, sorted."""
     sources: tuple[tuple[str, int], ...] = ()
-    """Data flow: an argument, and the number (from 1) of the step whose result held its value."""
+    """Data flow: an argument, and the step whose result held its value."""
+    parallel: bool = False
+    """Whether it was called together with the step before."""
+    loops_to: int | None = None
+    """The step, perhaps this one, from which a run has gone round again."""
+    optional: bool = False
+    """In a match: whether similar requests have been served without it."""
 
     def __str__(self) -> str:
         sources = dict(self.sources)
-        names = (f"{name} from step {sources[name]}" if name in sources else name for name in self.arguments)
-        return f"{self.tool}({', '.join(names)})"
+        names = [f"{name} from step {step}" for name, step in sources.items()]
+        return f"{self.tool}({', '.join(names + [name for name in self.arguments if name not in sources])})"
 
 
 def is_identifier(name: str) -> bool:
@@ -34,14 +40,42 @@ def is_identifier(name: str) -> bool:
 def identity(steps: Sequence[Step]) -> str:
     """Equal for the same tools, with the same argument names, in the same order.
 
-    Data flow is left out, since a value that one person typed is one that another's run had to look up.
+    The rest differs by chance: one person typed a value that another's run looked up, or had three items to return.
     """
     return hashlib.sha256(json.dumps([[step.tool, step.arguments] for step in steps]).encode()).hexdigest()
 
 
+def merged(known: Sequence[Step], seen: Sequence[Step]) -> tuple[Step, ...]:
+    """A procedure with what one more run of it has shown."""
+    steps = []
+    for number, (old, new) in enumerate(zip(known, seen, strict=True), 1):
+        sources = tuple(sorted((dict(new.sources) | dict(old.sources)).items()))
+        parallel = (old.parallel or new.parallel) and all(step != number - 1 for _, step in sources)
+        steps.append(replace(old, sources=sources, parallel=parallel, loops_to=old.loops_to or new.loops_to))
+    return tuple(steps)
+
+
+def is_variant(one: Sequence[Step], other: Sequence[Step]) -> bool:
+    """Whether they share half their tools. A run that shares less with its suggestion ignored it."""
+    ours, theirs = {step.tool for step in one}, {step.tool for step in other}
+    return 2 * len(ours & theirs) >= max(len(ours), len(theirs))
+
+
+def numbered(steps: Sequence[Step]) -> list[str]:
+    lines = []
+    for number, step in enumerate(steps, 1):
+        again = "repeat as needed" if step.loops_to == number else f"repeat from step {step.loops_to} as needed"
+        notes = ["optional"] * step.optional + [f"together with step {number - 1}"] * step.parallel
+        lines.append(", ".join([f"{number}. {step}", *notes, *[again] * bool(step.loops_to)]))
+    return lines
+
+
 def to_json(steps: Sequence[Step]) -> list[dict[str, Any]]:
-    return [{"tool": step.tool, "arguments": step.arguments, "sources": dict(step.sources)} for step in steps]
+    return [asdict(step) | {"arguments": list(step.arguments), "sources": dict(step.sources)} for step in steps]
 
 
 def from_json(steps: Iterable[dict[str, Any]]) -> tuple[Step, ...]:
-    return tuple(Step(step["tool"], tuple(step["arguments"]), tuple(step["sources"].items())) for step in steps)
+    return tuple(
+        Step(step["tool"], tuple(step["arguments"]), tuple(step["sources"].items()), step["parallel"], step["loops_to"])
+        for step in steps
+    )

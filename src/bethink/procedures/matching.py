@@ -1,70 +1,130 @@
-"""Finding the procedure for a request: the nearest past requests vote."""
+"""From the vote to what is suggested, if anything: a wrong suggestion is worse than none."""
 
-from collections import defaultdict
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from bethink.indexing import words
-from bethink.indexing.postings import rarity
-from bethink.indexing.vectors import Floats
-from bethink.models.embedding import Space
-from bethink.procedures.index import Procedure, ScopeIndex, current_index
+from bethink.procedures.graph import Step
+from bethink.procedures.index import Known, ScopeIndex, current_index
 from bethink.procedures.results import Match
+from bethink.procedures.voting import Candidate, candidates
 from bethink.runtime import Runtime
+from bethink.storage.schema import now
 
-MIN_SIMILARITY = 0.45
-_MEANING = 0.7  # its part in similarity; shared words are the rest
-_VOTERS = 30
-_SHARPNESS = 15.0  # a request that is 0.1 nearer has e^1.5 times the say
-_AGREEMENT = 0.5  # the share of the vote that the winning tools need
+MIN_SIMILARITY = 0.42
+_SUPPORT = 0.36
+_AGREEMENT = 0.35
+_LEAD = 1.1  # over the best that shares no tool with it
+_OWN_VOTES = 0.3
+_MERIT = 0.2  # an exponent: verdicts choose between near equals, and do not outweigh similarity
+_LESSONS = 3
 
 
-def find(runtime: Runtime, project: str, scope: str, request: str, limit: int, floor: float | None) -> list[Match]:
+@dataclass(frozen=True, slots=True)
+class Exploration:
+    """Lets each version of a lineage be tried as often as it may be the best."""
+
+    min_trials: int = 0
+    seed: int | None = None
+
+
+def find(
+    runtime: Runtime,
+    project: str,
+    scope: str,
+    request: str,
+    limit: int,
+    floor: float | None,
+    exploring: Exploration | None,
+) -> list[Match]:
     space, vector = runtime.embedding.question(request)
     index = current_index(runtime.database, runtime.cache, space, project, scope)
     if index is None:
         return []
-    with index.lock:
-        return _elect(index, _similarities(index, request, space, vector), floor)[:limit]
-
-
-def _similarities(index: ScopeIndex, request: str, space: Space | None, vector: bytes | None) -> Floats:
-    count, terms = len(index), np.unique(words.terms(request))
-    hits = index.postings.find(terms)
-    holders = np.bincount(hits.term, minlength=len(terms))
-    # Past requests lost their values. A word that none of them holds is likely a value too, and counts little.
-    weight = np.where(holders > 0, rarity(holders, count), 1.0)
-    of_this = np.bincount(hits.document, weight[hits.term], count) / (weight.sum() or 1)
-    of_that = np.bincount(hits.document, hits.count, count) / np.maximum(index.lengths[:count], 1)
-    shared = np.sqrt(of_this * of_that)
-    cosines = index.vectors.cosines(vector, count)
-    meaning = space.similarity(cosines) if space else cosines
-    return np.clip(np.where(np.isnan(meaning), shared, _MEANING * meaning + (1 - _MEANING) * shared), 0, 1)
-
-
-def _elect(index: ScopeIndex, similarities: Floats, floor: float | None) -> list[Match]:
-    """Procedures that differ only in their arguments share their votes, and the best of them stands for all."""
     floor = MIN_SIMILARITY if floor is None else floor
-    votes: defaultdict[tuple[str, ...], defaultdict[Procedure, float]] = defaultdict(lambda: defaultdict(float))
-    nearest: dict[Procedure, float] = {}
-    for run in np.argsort(-similarities, kind="stable")[:_VOTERS].tolist():
-        procedure, similarity = index.followed[run], float(similarities[run])
-        say = float(np.exp(_SHARPNESS * (similarity - 1)))
-        votes[tuple(step.tool for step in procedure.steps)][procedure] += say if index.succeeded[run] else -say / 2
-        if index.succeeded[run]:
-            nearest.setdefault(procedure, similarity)
-    support = sorted(((sum(ballot.values()), tools) for tools, ballot in votes.items()), reverse=True)
-    support = [(total, tools) for total, tools in support if total > 0]
-    if not support or support[0][0] <= _AGREEMENT * sum(total for total, _ in support):
-        return []
-    matches = []
-    for _, tools in support:
-        near = [procedure for procedure in votes[tools] if nearest.get(procedure, -1) >= floor]
-        if not near:
-            break
-        best = max(near, key=votes[tools].__getitem__)
-        runs, successes = index.runs[best.id], index.successes[best.id]
-        matches.append(
-            Match(best.id, best.steps, f"1.{best.version}", best.parent, runs, successes / runs, nearest[best])
+    with index.lock:
+        ranked = sorted(
+            candidates(index, request, space, vector, now()), key=lambda found: (-_score(found), found.known.id)
         )
-    return matches
+        if not _is_sure(ranked, floor):
+            return []
+        near = [found for found in ranked if found.similarity >= floor]
+        chosen = _explored(index, near, request, exploring) if exploring else near
+        return [_match(index, found, near) for found in chosen[:limit]]
+
+
+def _score(found: Candidate) -> float:
+    return float((found.support + _OWN_VOTES * found.votes) * found.merit**_MERIT)
+
+
+def _is_sure(ranked: Sequence[Candidate], floor: float) -> bool:
+    if not ranked:
+        return False
+    best = ranked[0]
+    rivals = [found for found in ranked if not set(found.known.tools) & set(best.known.tools)]
+    leads = not rivals or _score(best) >= _LEAD * _score(rivals[0])
+    supported = best.support >= _SUPPORT * min(1, floor / MIN_SIMILARITY) and best.agreement >= _AGREEMENT
+    near = any(found.similarity >= floor for found in ranked if found.known.tools == best.known.tools)
+    return near and supported and leads
+
+
+def _explored(index: ScopeIndex, near: Sequence[Candidate], request: str, exploring: Exploration) -> list[Candidate]:
+    """One version for each lineage, by Thompson sampling among those that are near enough."""
+    chosen = []
+    for lineage in dict.fromkeys(found.known.lineage for found in near):
+        versions = sorted(
+            (found for found in near if found.known.lineage == lineage), key=lambda found: found.known.version
+        )
+        least = min(versions, key=lambda found: found.known.record.runs)
+        chance = random.Random(None if exploring.seed is None else f"{exploring.seed} {request}")
+        draws = [chance.betavariate(*found.known.record.odds(_prior(index, found.known))) for found in versions]
+        chosen.append(least if least.known.record.runs < exploring.min_trials else versions[draws.index(max(draws))])
+    return chosen
+
+
+def _prior(index: ScopeIndex, known: Known) -> float:
+    """A new version starts from its parent's record."""
+    parent = index.procedures.get(known.parent or "")
+    return max(0.5, parent.record.rate()) if parent else 0.5
+
+
+def _match(index: ScopeIndex, found: Candidate, near: Sequence[Candidate]) -> Match:
+    known, record = found.known, found.known.record
+    others = [other.known.tools for other in near if other.similarity >= found.similarity - 0.1]
+    steps = _with_optional(known.steps, others)
+    return Match(
+        known.id,
+        steps,
+        f"1.{known.version}",
+        known.parent,
+        known.lineage,
+        known.status,
+        record.runs,
+        record.judged,
+        record.successes / record.runs,
+        found.similarity,
+        _lessons(index, steps),
+    )
+
+
+def _with_optional(steps: Sequence[Step], others: Sequence[tuple[str, ...]]) -> tuple[Step, ...]:
+    """A step is optional if a similar request was served by the same steps without it, to the same last one."""
+    skipped: set[str] = set()
+    for tools in others:
+        remaining = iter(step.tool for step in steps)
+        if tools[-1] == steps[-1].tool and all(tool in remaining for tool in tools):
+            skipped |= {step.tool for step in steps} - set(tools)
+    return tuple(replace(step, optional=step.tool in skipped) for step in steps)
+
+
+def _lessons(index: ScopeIndex, steps: Sequence[Step]) -> tuple[str, ...]:
+    """For each step that has failed without an earlier one, the nearest such earlier step."""
+    found = {}
+    for at, step in enumerate(steps):
+        needed = [
+            earlier.tool for earlier in reversed(steps[:at]) if not earlier.optional and earlier.tool != step.tool
+        ]
+        failures = index.failures.get(step.tool, ())
+        if lacked := next((tool for tool in needed if any(tool not in done for done in failures)), None):
+            found[step.tool] = f"{step.tool} failed when called before {lacked}"
+    return tuple(found.values())[:_LESSONS]

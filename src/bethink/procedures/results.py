@@ -1,28 +1,30 @@
 """What the procedure calls return."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from bethink.procedures.graph import Step
+from bethink.procedures.graph import Step, numbered
 
 Outcome = Literal["new_procedure", "new_version", "execution_only"]
+Status = Literal["active", "pending_review"]
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
-    """A procedure that worked on requests like this one."""
-
+class Procedure:
     id: str
     steps: tuple[Step, ...]
     version: str
     parent: str | None
     """The procedure that it is a new version of."""
+    lineage: str
+    """The id of its first ancestor."""
+    status: Status
     runs: int
+    judged_runs: int
+    """Those on which a judge or a person gave the verdict."""
     success_rate: float
-    """The share of its runs that succeeded."""
-    similarity: float
-    """Of the nearest request that it served, from 0 to 1."""
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -32,6 +34,15 @@ class Match:
     def name(self) -> str:
         return " → ".join(self.tools)[:200]
 
+
+@dataclass(frozen=True, slots=True)
+class Match(Procedure):
+    """A procedure that worked on requests like this one."""
+
+    similarity: float
+    """Of the nearest request that it served, from 0 to 1."""
+    lessons: tuple[str, ...]
+
     @property
     def text(self) -> str:
         """The suggestion, for a model's instructions."""
@@ -40,7 +51,8 @@ class Match:
             [
                 "These steps worked on a similar request. Follow them only if they fit this one.",
                 f"{self.name} (similarity {self.similarity:.2f}, {self.success_rate:.0%} success, {runs})",
-                *(f"{number}. {step}" for number, step in enumerate(self.steps, 1)),
+                *numbered(self.steps),
+                *(f"Note: {lesson}." for lesson in self.lessons),
             ]
         )
 
@@ -57,6 +69,29 @@ class Run:
     outcome: Outcome
     subject: str | None
     success: bool
+    verdict_by: Literal["agent", "judge", "person"]
+    """The last of these to have given one decides."""
+    judge_score: float | None
+    ratings: Mapping[str, float] = field(hash=False)
     source: str
     duration: float | None
     occurred_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Captured:
+    """What a guard or a judge is shown of a run."""
+
+    request: str
+    """With the run's argument values taken out."""
+    answer: str
+    steps: tuple[Step, ...]
+    scope: str
+    subject: str | None
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pruned:
+    runs: int
+    procedures: int

@@ -1,161 +1,135 @@
 """Reducing a transcript to its request and its steps."""
 
-import json
-import re
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Literal
-
-import regex
+from typing import Literal
 
 from bethink import limits
 from bethink.arguments import clip
-from bethink.indexing.words import UNSPACED, term_set
-from bethink.procedures.graph import Step, is_identifier
-from bethink.turns.messages import Message, ToolCall
+from bethink.indexing.words import term_set
+from bethink.procedures import values
+from bethink.procedures.calls import Call, Signatures, paired
+from bethink.procedures.graph import Step
+from bethink.procedures.tasks import awaits_reply, tasks
+from bethink.turns.messages import Message
 from bethink.turns.redaction import Redact
 
-Skip = Literal["no_question", "no_tool_calls", "pending_tool_calls", "too_many_steps"]
+Skip = Literal["no_question", "no_tool_calls", "pending_tool_calls", "awaiting_reply", "too_many_steps"]
+Failure = tuple[str, tuple[str, ...]]
+"""A tool that failed, and those that had succeeded before it."""
 
-_OUR_TOOLS = ("find_procedure", "remember", "forget")
-_FAILURE = re.compile(
-    r"""\s*(?: \w*(?:error|exception)\s*: | traceback\ \(
-             | \{\s*["']error["']\s*:\s*+(?!null|none|false|""|''|0|\[\]|\{\}) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_TOKEN = regex.compile(rf"[\w--[{UNSPACED}]]+|\w", regex.V1)
-_SPECIFIC = re.compile(r"\d|^[A-Z]")
-_RESULT_READ = 20_000  # characters of each result that are searched for values
-_RESULTS_BACK = 20  # steps
-_ARGUMENTS_KEPT = 64
+_LONGEST_LOOP = 4  # steps
+_FAILURES_KEPT = 16
 
 
 @dataclass(frozen=True, slots=True)
 class Reduced:
-    request: str
-    """With the run's argument values taken out, so that it says what was asked and not of what."""
-    steps: tuple[Step, ...]
-    answered: bool
+    skipped: Skip | None = None
+    failures: Sequence[Failure] = ()
+    """Known even of a run in which no call succeeded."""
+    request: str = ""
+    """Masked."""
+    steps: tuple[Step, ...] = ()
+    answer: str = field(default="", repr=False)
+    succeeded: bool = False
     """Whether it ends in an answer, and its last call did not fail."""
+    task: str = ""
+    """The same for every capture of one task, however far it had come."""
+    length: int = 0
+    """In messages."""
+    is_again: bool = False
+    """Whether an earlier capture may hold some of this task, which went on after a reply."""
+    is_over: bool = False
+    """Whether an earlier capture may hold all of it, since the conversation has moved on."""
 
 
-@dataclass(slots=True)
-class _Call:
-    batch: int
-    tool: str
-    names: tuple[str, ...]
-    values: dict[str, Any]
-    result: Message | None = None
-
-    @property
-    def failed(self) -> bool:
-        return self.result is not None and (self.result.is_error or bool(_FAILURE.match(self.result.content[:200])))
-
-
-def reduce(messages: Sequence[Message], redact: Redact) -> Reduced | Skip:
-    """The run is whatever follows the last user message that has text."""
-    asked = [place for place, message in enumerate(messages) if message.role == "user" and message.content.strip()]
-    if not asked:
-        return "no_question"
-    request, run = messages[asked[-1]].content, messages[asked[-1] + 1 :]
-    calls = _paired(run)
-    last_reply = max((place for place, message in enumerate(run) if message.role == "assistant"), default=-1)
+def reduce(messages: Sequence[Message], redact: Redact, signatures: Signatures | None = None) -> Reduced:
+    """Of the last task that called a tool."""
+    found = tasks(messages)
+    task = next((task for task in reversed(found) if any(message.tool_calls for message in task)), None)
+    if task is None:
+        return Reduced("no_tool_calls" if found else "no_question")
+    calls = paired(task, signatures)
+    last_reply = max((place for place, message in enumerate(task) if message.role == "assistant"), default=0)
     if any(call.result is None and call.batch == last_reply for call in calls):
-        return "pending_tool_calls"
-    usable = [call for call in calls if call.tool not in _OUR_TOOLS and is_identifier(call.tool)]
-    groups = [list(group) for _, group in groupby(_successes(usable), lambda call: (call.tool, call.names))]
-    if not groups:
-        return "no_tool_calls"
-    if len(groups) > limits.PROCEDURE_STEPS:
-        return "too_many_steps"
-    answered = not run[last_reply].tool_calls and bool(run[last_reply].content.strip()) and not usable[-1].failed
-    # Redacted first: masking would break up the patterns that a redactor looks for.
-    masked = _masked(clip(redact(request), limits.QUESTION_READ), calls)
-    return Reduced(masked, tuple(_steps(groups, clip(request, _RESULT_READ))), answered)
+        return Reduced("pending_tool_calls")
+    settled = [call for call in calls if call.is_step and call.result]
+    if task is found[-1] and not task[last_reply].tool_calls and awaits_reply(task[last_reply]):
+        return Reduced("awaiting_reply", _failures(settled))
+    groups, loops = _folded([list(group) for _, group in groupby(_successes(settled), lambda call: call.shape)])
+    if not 0 < len(groups) <= limits.PROCEDURE_STEPS:
+        return Reduced("too_many_steps" if groups else "no_tool_calls", _failures(settled))
+    steps = tuple(
+        Step(*group[0].shape, sources, at > 0 and group[0].batch == groups[at - 1][0].batch, loops.get(at))
+        for at, (group, sources) in enumerate(zip(groups, values.origins(groups, task), strict=True))
+    )
+    answer = "" if task[last_reply].tool_calls else task[last_reply].content.strip()
+    opening = next(message for message in task if message.tool_calls).tool_calls[0]
+    return Reduced(
+        failures=_failures(settled),
+        # Redacted first: masking would break up the patterns that a redactor looks for.
+        request=values.masked(clip(redact(request_of(task)), limits.QUESTION_READ), calls),
+        steps=steps,
+        answer=answer,
+        succeeded=bool(answer) and not settled[-1].failed,
+        task=hashlib.sha256(f"{task[0].content[:500]}\0{opening.id}\0{opening.arguments}".encode()).hexdigest()[:32],
+        length=len(task),
+        is_over=task is not found[-1],
+        is_again=task is not found[-1] or any(message.role == "user" for message in task[calls[0].batch :]),
+    )
 
 
-def _paired(run: Sequence[Message]) -> list[_Call]:
-    """A result settles the oldest open call with its id, since some models use an id again."""
-    calls: list[_Call] = []
-    unanswered: defaultdict[str, deque[_Call]] = defaultdict(deque)
-    for place, message in enumerate(run):
-        if message.role == "assistant":
-            for call in message.tool_calls:
-                values = _arguments(call)
-                names = tuple(sorted(filter(is_identifier, values))[:_ARGUMENTS_KEPT])
-                calls.append(_Call(place, call.name, names, values))
-                unanswered[call.id].append(calls[-1])
-        elif message.role == "tool" and (waiting := unanswered[message.tool_call_id or ""]):
-            waiting.popleft().result = message
-    return calls
+def request_of(task: Sequence[Message]) -> str:
+    """The first words, or the first two messages if it opens with no more than "I need help"."""
+    said = [message.content for message in task if message.role == "user" and message.content.strip()]
+    return "\n".join(said[: 1 if len(term_set(said[0][:500]) - term_set("hi hello need help please")) > 0 else 2])
 
 
-def _arguments(call: ToolCall) -> dict[str, Any]:
-    try:
-        values = json.loads(call.arguments)
-    except (ValueError, RecursionError):
-        return {}
-    return values if isinstance(values, dict) else {}
+def _successes(calls: Sequence[Call]) -> list[Call]:
+    """In a fixed order. Calls made together are sorted, and a prompt retry of one of them takes its place.
 
-
-def _successes(calls: Sequence[_Call]) -> list[_Call]:
-    """In a fixed order. A retry takes the place of its first failure, and calls made together are sorted."""
-    failed_in: dict[tuple[str, tuple[str, ...]], int] = {}
-    placed = []
+    A retry after a later call has succeeded stays where it is, since that call may be what it lacked.
+    """
+    failed_in: dict[object, int] = {}
+    placed, latest = [], -1
     for call in calls:
-        step = call.tool, call.names
-        if call.result is None:
-            continue
         if call.failed:
-            failed_in.setdefault(step, call.batch)
-        else:
-            placed.append(((failed_in.pop(step, call.batch), step), call))
+            failed_in.setdefault(call.shape, call.batch)
+            continue
+        first_tried = failed_in.pop(call.shape, call.batch)
+        latest = first_tried if first_tried >= latest else call.batch
+        placed.append(((latest, call.shape), call))
     return [call for _, call in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _steps(groups: Sequence[Sequence[_Call]], request: str) -> Iterator[Step]:
-    given = _spaced(request)
-    results: deque[tuple[int, int, str]] = deque(maxlen=_RESULTS_BACK)
-    for number, group in enumerate(groups, 1):
-        call, sources = group[0], {}
-        for name in call.names:
-            value = _spaced(next(_leaves(call.values[name]), ""))
-            if len(value.strip()) > 2 and value not in given:  # a shorter one turns up anywhere by chance
-                earlier = (step for step, batch, text in results if batch < call.batch and value in text)
-                if source := next(earlier, None):
-                    sources[name] = source
-        yield Step(call.tool, call.names, tuple(sources.items()))
-        returned = " ".join(repeat.result.content[:_RESULT_READ] for repeat in group[:8] if repeat.result)
-        results.append((number, call.batch, _spaced(returned)))
+def _failures(calls: Sequence[Call]) -> list[Failure]:
+    done: set[str] = set()
+    found: dict[Failure, None] = {}
+    for call in calls:
+        if not call.failed:
+            done.add(call.tool)
+        elif len(found) < _FAILURES_KEPT:
+            found[call.tool, tuple(sorted(done)[: limits.PROCEDURE_STEPS])] = None
+    return list(found)
 
 
-def _masked(request: str, calls: Sequence[_Call]) -> str:
-    """Words go one by one, so a value is masked however the model respelled or extended it.
-
-    A tool that takes free text, such as a search, is passed the request's very topic. Where masking would take
-    most of the request, it takes only numbers and names.
-    """
-    used = {token for call in calls for leaf in _leaves(call.values) for token in _TOKEN.findall(leaf.casefold())}
-
-    def without(wanted: Callable[[str], object]) -> str:
-        masked = _TOKEN.sub(lambda token: "" if token[0].casefold() in used and wanted(token[0]) else token[0], request)
-        return " ".join(masked.replace("\0", " ").split())  # PostgreSQL's text holds no NUL
-
-    fully, lightly = without(bool), without(_SPECIFIC.search)
-    return fully if 2 * len(term_set(fully)) > len(term_set(lightly)) else lightly
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    pending = deque([value])
-    while pending:
-        item = pending.popleft()
-        if isinstance(item, dict | list):
-            pending.extend(item.values() if isinstance(item, dict) else item)
-        elif item is not None and not isinstance(item, bool):
-            yield str(item)
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(_TOKEN.findall(text.casefold()))} "
+def _folded(groups: Sequence[list[Call]]) -> tuple[list[list[Call]], dict[int, int]]:
+    """Steps that go round again are kept once. Also gives each loop's first step, by the place of its last."""
+    kept: list[list[Call]] = []
+    loops = {}
+    for group in groups:
+        kept.append(group)
+        if len(group) > 1:
+            loops[len(kept) - 1] = len(kept)
+        for size in range(2, min(_LONGEST_LOOP, len(kept) // 2) + 1):
+            before, again = kept[-2 * size : -size], kept[-size:]
+            if all(one[0].shape == other[0].shape for one, other in zip(before, again, strict=True)):
+                for one, other in zip(before, again, strict=True):
+                    one += other
+                    loops.pop(len(kept) - 1, None)
+                    kept.pop()
+                loops[len(kept) - 1] = len(kept) - size + 1
+                break
+    return kept, loops

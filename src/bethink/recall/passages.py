@@ -147,13 +147,13 @@ def embed(database: Database, embedding: Embedding, claimed: Sequence[Job]) -> R
             (project, subject): connection.scalar(_NEXT_REVISION, {"of_project": project, "of_subject": subject})
             for project, subject in sorted({(job.project, job.subject) for job in live})
         }
-        standing = set(live)
+        standing = {job.id for job in live}
         rows = [
             _turn_of(job)
             | {"of_number": number, "vector": vector, "embedder": embedder}
             | {"revision": revisions[job.project, job.subject]}
             for (job, number), vector in vectors.items()
-            if job in standing
+            if job.id in standing
         ]
         if rows:
             connection.execute(_SET_VECTOR, rows)

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 
+from bethink import telemetry
 from bethink.facts import reports
 from bethink.facts.results import Fact, Report
 from bethink.facts.vocabulary import Vocabulary, predicate_of
@@ -83,6 +84,7 @@ def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool)
         packer.fill(passages if ranking.query.asks_assistant else without_echoes(passages, found))
         packer.fill(shown)
         items = packer.items
+        telemetry.measure("recall.returned", len(items))
         return Recall(
             text=render(items),
             facts=tuple(item for item in items if isinstance(item, Fact)),

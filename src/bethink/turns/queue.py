@@ -4,7 +4,7 @@ A job is done when its row is deleted, in the transaction that writes its result
 however many workers ran it, and a job that was removed meanwhile writes nothing. A lease only saves effort.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -59,7 +59,7 @@ _DUE = (
 )
 _CLAIM = update(jobs).where(jobs.c.id.in_(select(_DUE.c.id))).values(due_at=bindparam("until")).returning(*_FIELDS)
 _THESE = jobs.c.id.in_(bindparam("ids", expanding=True))
-_FINISH = delete(jobs).where(_THESE).returning(jobs.c.id)
+_FINISH = delete(jobs).where(_THESE).returning(*_FIELDS)
 
 
 def add(connection: Connection, new: Sequence[Job]) -> None:
@@ -77,13 +77,12 @@ def next_due(connection: Connection, kind: str) -> datetime | None:
 def claim(connection: Connection, kind: str, limit: int, lease: timedelta) -> list[Job]:
     """Leases the jobs of this kind that have been due longest."""
     rows = connection.execute(_CLAIM, {"of_kind": kind, "now": now(), "until": now() + lease, "limit": limit})
-    return sorted((Job(*row) for row in rows), key=lambda job: job.id or 0)
+    return _in_order(rows)
 
 
 def finish(connection: Connection, claimed: Sequence[Job]) -> list[Job]:
-    """Deletes the jobs, and gives those that were still there: the ones whose results may be written."""
-    live = set(connection.scalars(_FINISH, {"ids": [job.id for job in claimed]}))
-    return [job for job in claimed if job.id in live]
+    """Deletes the jobs. Gives, as they now stand, those that were still there and whose results may be written."""
+    return _in_order(connection.execute(_FINISH, {"ids": [job.id for job in claimed]}))
 
 
 def release(connection: Connection, claimed: Sequence[Job]) -> None:
@@ -125,3 +124,7 @@ def freshness(connection: Connection, project: str) -> Freshness:
     ).one()
     formed = count if oldest is None else oldest
     return Freshness(count - 1 if count else None, formed - 1 if formed else None, pending, total - pending)
+
+
+def _in_order(rows: Iterable[Sequence[Any]]) -> list[Job]:
+    return sorted((Job(*row) for row in rows), key=lambda job: job.id or 0)

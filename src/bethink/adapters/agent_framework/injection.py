@@ -18,8 +18,11 @@ def memory_message(text: str) -> af.Message:
 class Injection(af.ChatMiddleware):
     """Serves one turn. Only here is it known what the model reads: after every provider, and at every call."""
 
-    def __init__(self, exchange: Exchange, state: dict[str, Any], may_recall: bool) -> None:
+    def __init__(
+        self, exchange: Exchange, state: dict[str, Any], may_recall: bool, offered: Sequence[af.FunctionTool]
+    ) -> None:
         self.state = state
+        self.offered = offered
         self.tools: dict[str, af.FunctionTool] = {}
         self.cut_short = False
         """Whether a limit made the last call go without tools. The response itself does not say."""
@@ -27,8 +30,8 @@ class Injection(af.ChatMiddleware):
         self._recalled: list[Item] | None = None if may_recall else []
 
     async def process(self, context: af.ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
+        self._offer_tools(context)
         settings, options, given = self._exchange.lifecycle.settings, context.options or {}, list(context.messages)
-        self.tools |= {tool.name: tool for tool in options.get("tools") or () if isinstance(tool, af.FunctionTool)}
         self.cut_short = options.get("tool_choice") == "none"
         tracked = settings.recall and "subject" in settings.per_run and is_vendor_held(context.client, options)
 
@@ -62,6 +65,15 @@ class Injection(af.ChatMiddleware):
             context.result = context.result.with_result_hook(tidy)
         elif context.result is not None:
             tidy(context.result)
+
+    def _offer_tools(self, context: af.ChatContext) -> None:
+        """Only here is the whole list known, so only here can a name that is taken be left to its owner."""
+        options: Any = context.options or {}
+        present = options.get("tools") or []
+        self.tools |= {tool.name: tool for tool in present if isinstance(tool, af.FunctionTool)}
+        if missing := [tool for tool in self.offered if tool.name not in self.tools]:
+            options["tools"] = [*present, *missing]
+            options.setdefault("tool_choice", "auto")
 
     async def _recall(self, context: af.ChatContext, earlier: Sequence[af.Message]) -> list[Item]:
         if self._recalled is None:

@@ -1,7 +1,8 @@
 """Agent Framework's messages, as ours."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from typing import Any
 
 import agent_framework as af
 
@@ -13,7 +14,7 @@ _REJECTED = "_approval_rejection_result"  # the only sign: a rejected call's res
 _LIMIT_NOTICE = "Function invocation limit reached before a final answer"
 
 
-def translate(messages: Iterable[af.Message], tools: Mapping[str, af.FunctionTool] | None = None) -> list[Message]:
+def translate(messages: Iterable[af.Message]) -> list[Message]:
     """What the person, the model and the tools said, without what the framework made up."""
     translated = []
     for message in messages:
@@ -22,7 +23,7 @@ def translate(messages: Iterable[af.Message], tools: Mapping[str, af.FunctionToo
         calls = []
         for content in message.contents:
             if content.type == "function_call":
-                calls.append(_call(content, (tools or {}).get(content.name or "")))
+                calls.append(_call(content))
             elif content.type == "function_result":
                 failed = content.exception is not None or is_rejection(content)
                 translated.append(Message("tool", str(content.result), tool_call_id=content.call_id, is_error=failed))
@@ -76,17 +77,16 @@ def open_calls(response: af.AgentResponse) -> list[str]:
     return sorted({content.call_id for content in asked if content.call_id})
 
 
+def definitions(tools: Iterable[object]) -> list[dict[str, Any]]:
+    """The function tools among these, in OpenAI's format."""
+    return [{"name": tool.name, "parameters": tool.parameters()} for tool in tools if isinstance(tool, af.FunctionTool)]
+
+
 def _is_summary(message: af.Message) -> bool:
     return af.SUMMARY_OF_MESSAGE_IDS_KEY in (message.additional_properties.get(af.GROUP_ANNOTATION_KEY) or ())
 
 
-def _call(content: af.Content, tool: af.FunctionTool | None) -> ToolCall:
-    try:
-        arguments = dict(content.parse_arguments() or {})
-    except (ValueError, RecursionError):  # JSON that is too deep, or has too long a number
-        arguments = {}
-    if tool is not None:
-        # A name that the model invented must not reach others' instructions. Its value must still be masked.
-        real = tool.parameters().get("properties", {})
-        arguments[""] = [arguments.pop(name) for name in list(arguments) if name not in real]
-    return ToolCall(content.call_id or "", content.name or "", json.dumps(arguments, default=str))
+def _call(content: af.Content) -> ToolCall:
+    given = content.arguments or ""
+    arguments = given if isinstance(given, str) else json.dumps(dict(given), default=str)
+    return ToolCall(content.call_id or "", content.name or "", arguments)

@@ -8,9 +8,16 @@ from typing import Any, Unpack
 import agent_framework as af
 
 from bethink import telemetry
-from bethink.adapters import pauses
+from bethink.adapters import open_tasks, pauses
 from bethink.adapters.agent_framework.injection import Injection, memory_message
-from bethink.adapters.agent_framework.messages import answered_calls, is_rejection, open_calls, said, translate
+from bethink.adapters.agent_framework.messages import (
+    answered_calls,
+    definitions,
+    is_rejection,
+    open_calls,
+    said,
+    translate,
+)
 from bethink.adapters.lifecycle import RECENT, Exchange, Lifecycle, Receipt
 from bethink.adapters.options import Options, Resolver, Settings
 from bethink.adapters.tools import Tools
@@ -20,6 +27,7 @@ from bethink.memory import Project
 from bethink.subjects import Subject
 
 _LOOP = "_agent_loop_iteration"  # the option under which the runs of one AgentLoopMiddleware turn share a token
+_CLAIMS = "bethink.claims"
 _FORGOTTEN = "forgotten"
 _OPEN_LOOPS = 256  # a loop that fails is never heard of again
 _in_tool = ContextVar("in_tool", default=False)
@@ -34,11 +42,14 @@ async def _mark_tool_call(context: af.FunctionInvocationContext, call_next: Call
         _in_tool.reset(token)
 
 
+def _own_tools(agent: af.SupportsAgentRun) -> list[object]:
+    return list(getattr(agent, "default_options", {}).get("tools") or ())
+
+
 @dataclass(eq=False)
 class _Turn:
     exchange: Exchange
     injection: Injection
-    same_person: bool
     suggestion: str
     left_waiting: list[str]
     """The paused turns that this one talked past."""
@@ -77,6 +88,7 @@ class MemoryProvider(af.ContextProvider):
         }
         self._lifecycle = Lifecycle(memory, Settings(subject=subject, **{**defaults, **options}))
         self._scope_is_name = "scope" not in options
+        self._key = f"bethink {id(self)}"
         self._warned = False
         self._loops: dict[object, _Turn] = {}
 
@@ -90,21 +102,23 @@ class MemoryProvider(af.ContextProvider):
         loop = context.options.get(_LOOP)
         turn = self._loops.get(loop) or await self._begin(agent, session, context, state)
         if loop is None:
-            context.metadata[self.source_id] = turn  # per run, where `state` is shared by all of a session's
+            context.metadata[self._key] = turn  # per run, where `state` is shared by all of a session's
         else:
             self._loops[loop] = turn
             if len(self._loops) > _OPEN_LOOPS:
                 del self._loops[next(iter(self._loops))]
         turn.runs.append(context)
+        if turn.exchange.is_idle:
+            return
         turn.injection.state = state
         if turn.suggestion:
             context.extend_instructions(self.source_id, turn.suggestion)
-        if self._lifecycle.settings.tools and turn.same_person and turn.exchange.place.has_person:
-            tools = Tools(turn.exchange)
-            context.extend_tools(self.source_id, [af.tool(tools.remember), af.tool(tools.forget)])
         if isinstance(getattr(agent, "client", None), af.ChatMiddlewareLayer):
             context.extend_middleware(self.source_id, [turn.injection, _mark_tool_call])
-        elif not answered_calls(context.input_messages):
+            return
+        taken = {getattr(tool, "name", None) for tool in (*context.tools, *_own_tools(agent))}
+        context.extend_tools(self.source_id, [tool for tool in turn.injection.offered if tool.name not in taken])
+        if not answered_calls(context.input_messages):
             seen = said(context.get_messages()[-RECENT:])
             if recalled := await turn.exchange.recall(seen):
                 context.extend_messages(self, [memory_message(recalled.text)])
@@ -112,7 +126,7 @@ class MemoryProvider(af.ContextProvider):
     async def after_run(
         self, *, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]
     ) -> None:
-        turn = context.metadata.pop(self.source_id, None) or self._ended_loop(context)
+        turn = context.metadata.pop(self._key, None) or self._ended_loop(context)
         if turn is None:
             turn = await self._begin(agent, session, context, state)
             turn.runs.append(context)
@@ -131,30 +145,37 @@ class MemoryProvider(af.ContextProvider):
             telemetry.log.warning("an agent without a name keeps no procedures: name it, or pass scope=")
         given = translate(context.input_messages)
         current = await self._lifecycle.begin(given, agent, session, skip=["scope"] if nameless else [])
+        self._lifecycle.stand_down(current, context.metadata.setdefault(_CLAIMS, set()))
+        if current.is_idle:
+            return _Turn(current, Injection(current, {}, False, []), "", [])
         current.saving = not _in_tool.get()  # an agent that is another's tool is spoken to by a model
         current.forgotten = list(state.get(_FORGOTTEN, ()))
         current.forgotten_earlier = len(current.forgotten)
+        open_tasks.rejoin(state, current)
         exchange = pauses.resume(state, current, given, answered_calls(context.input_messages))
         left_waiting = pauses.unsaved(state) if exchange is current and current.question else []
         # Whoever approves a call may not be the person who asked, and must not be shown that person's memory.
         same_person = pauses.same_person(exchange, current)
-        return _Turn(
-            exchange, Injection(exchange, state, same_person), same_person, await exchange.suggest(), left_waiting
-        )
+        offered = [af.tool(tool) for tool in Tools(exchange).offered(same_person)]
+        return _Turn(exchange, Injection(exchange, state, same_person, offered), await exchange.suggest(), left_waiting)
 
     async def _end(self, turn: _Turn, context: af.SessionContext, state: dict[str, Any]) -> None:
+        if turn.exchange.is_idle:
+            return
         response = context.response or af.AgentResponse()
         replies = [message for run in turn.runs if run.response for message in run.response.messages]
-        turn.exchange.transcript += translate(replies, turn.injection.tools)
+        turn.exchange.transcript += translate(replies)
+        turn.exchange.tools = definitions(turn.injection.tools.values())
         if turn.exchange.forgotten:
             state[_FORGOTTEN] = turn.exchange.forgotten
         await pauses.release(state, turn.exchange, turn.left_waiting)
         if waiting_on := open_calls(response):
             pauses.pause(state, turn.exchange, waiting_on)
             return
+        open_tasks.keep(state, turn.exchange)
         rejected = any(is_rejection(content) for message in replies for content in message.contents)
         failed = rejected or turn.injection.cut_short or response.finish_reason in ("length", "content_filter")
-        response.additional_properties[self.source_id] = turn.exchange.receipt
+        turn.exchange.receipt = response.additional_properties.setdefault(self.source_id, {})
         await turn.exchange.finish(response, failed=failed)
 
     def _ended_loop(self, context: af.SessionContext) -> _Turn | None:

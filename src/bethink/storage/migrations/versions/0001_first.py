@@ -1,5 +1,7 @@
 """The first schema."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -130,39 +132,58 @@ def _facts() -> None:
 
 
 def _procedures() -> None:
+    def required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+        return [sa.Column(name, kind, nullable=False) for name in names]
+
+    def followed(table: str, key: list[str], *columns: sa.Column[Any]) -> None:
+        op.create_table(table, *_key("project", "scope", *key), *columns, *required(sa.BigInteger, "revision"))
+        op.create_index(f"{table}_by_revision", table, ["project", "scope", "revision"])
+
     op.create_table(
-        "bethink_scopes",
-        *_key("project", "scope"),
-        sa.Column("epoch", sa.Text, nullable=False),
-        sa.Column("revision", sa.BigInteger, nullable=False),
+        "bethink_scopes", *_key("project", "scope"), *required(sa.Text, "epoch"), *required(sa.BigInteger, "revision")
     )
-    op.create_table(
+    followed(
         "bethink_procedures",
-        *_key("project", "scope", "id"),
-        sa.Column("identity", ID, nullable=False),
-        sa.Column("steps", sa.JSON, nullable=False),
+        ["id"],
+        *required(ID, "identity", "lineage"),
+        *required(sa.JSON, "steps"),
         sa.Column("parent", ID),
-        sa.Column("lineage", ID, nullable=False),
-        sa.Column("version", sa.Integer, nullable=False),
-        sa.Column("created_at", sa.BigInteger, nullable=False),
+        *required(sa.Integer, "version", "streak"),
+        *required(sa.Text, "status"),
+        *required(sa.BigInteger, "created_at"),
     )
     op.create_index(
         "bethink_procedures_by_identity", "bethink_procedures", ["project", "scope", "identity"], unique=True
     )
+    followed(
+        "bethink_requests",
+        ["id"],
+        *required(sa.LargeBinary, "terms"),
+        sa.Column("embedder", sa.Integer),
+        sa.Column("vector", sa.LargeBinary),
+    )
+    followed(
+        "bethink_tallies",
+        ["procedure", "request"],
+        *required(sa.BigInteger, "runs", "successes", "judged", "judged_successes", "passed_over"),
+        sa.Column("last_run_at", sa.BigInteger),
+        sa.Column("last_success_at", sa.BigInteger),
+    )
+    followed("bethink_lessons", ["id"], *required(sa.Text, "tool"), *required(sa.JSON, "after"))
     op.create_table(
         "bethink_runs",
         *_key("project", "scope", "id"),
-        sa.Column("procedure", ID, nullable=False),
-        sa.Column("outcome", sa.Text, nullable=False),
+        *required(ID, "procedure", "request", "task"),
+        sa.Column("text", sa.Text),
+        *required(sa.Integer, "length"),
+        *required(sa.Text, "outcome", "source"),
         sa.Column("subject", ID),
-        sa.Column("success", sa.Boolean, nullable=False),
-        sa.Column("source", sa.Text, nullable=False),
         sa.Column("duration", sa.Float),
-        sa.Column("occurred_at", sa.BigInteger, nullable=False),
-        sa.Column("request", sa.Text),
-        sa.Column("terms", sa.LargeBinary, nullable=False),
-        sa.Column("embedder", sa.Integer),
-        sa.Column("vector", sa.LargeBinary),
-        sa.Column("revision", sa.BigInteger, nullable=False),
+        *required(sa.BigInteger, "occurred_at"),
+        *required(sa.Boolean, "agent_verdict"),
+        sa.Column("judge_score", sa.Float),
+        sa.Column("human_verdict", sa.Boolean),
+        *required(sa.JSON, "ratings"),
     )
-    op.create_index("bethink_runs_by_revision", "bethink_runs", ["project", "scope", "revision"])
+    op.create_index("bethink_runs_by_procedure", "bethink_runs", ["project", "scope", "procedure", "occurred_at"])
+    op.create_index("bethink_runs_by_task", "bethink_runs", ["project", "scope", "task"])

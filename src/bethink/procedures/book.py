@@ -1,0 +1,106 @@
+"""One scope's rows, open for writing."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, select, text, update
+
+from bethink.procedures.results import Run
+from bethink.procedures.tables import COUNTS, procedures, runs, scopes
+from bethink.storage.schema import AnyRow, Time
+
+_NEXT_REVISION = text("""
+    INSERT INTO bethink_scopes AS held (project, scope, epoch, revision) VALUES (:project, :scope, :epoch, 1)
+    ON CONFLICT (project, scope) DO UPDATE SET revision = held.revision + 1
+    RETURNING revision
+""")
+_TALLY = text(f"""
+    INSERT INTO bethink_tallies AS held
+        (project, scope, procedure, request, revision, last_run_at, last_success_at, {", ".join(COUNTS)})
+    VALUES (:project, :scope, :procedure, :request, :revision, :run_at, :success_at, :{", :".join(COUNTS)})
+    ON CONFLICT (project, scope, procedure, request) DO UPDATE SET
+        revision = :revision,
+        last_run_at = COALESCE(excluded.last_run_at, held.last_run_at),
+        last_success_at = COALESCE(excluded.last_success_at, held.last_success_at),
+        {", ".join(f"{name} = held.{name} + excluded.{name}" for name in COUNTS)}
+""").bindparams(bindparam("run_at", type_=Time), bindparam("success_at", type_=Time))
+
+
+def in_scope(table: Table) -> tuple[ColumnElement[bool], ...]:
+    """For statements that are built once, and run with `Book.key`."""
+    return table.c.project == bindparam("of_project"), table.c.scope == bindparam("of_scope")
+
+
+_VERDICTS = (
+    select(*runs.c["agent_verdict", "judge_score", "human_verdict"])
+    .where(*in_scope(runs), runs.c.procedure == bindparam("of_id"))
+    .order_by(runs.c.occurred_at.desc())
+    .limit(50)
+)
+SET_PROCEDURE = update(procedures).where(*in_scope(procedures), procedures.c.id == bindparam("of_id"))
+
+
+@dataclass(frozen=True, slots=True)
+class Book:
+    connection: Connection
+    project: str
+    scope: str
+    revision: int
+
+    @classmethod
+    def open(cls, connection: Connection, project: str, scope: str) -> "Book":
+        """Locks the scope until the commit, so that twins which arrive together make one procedure."""
+        place = {"project": project, "scope": scope, "epoch": secrets.token_hex(8)}
+        return cls(connection, project, scope, connection.execute(_NEXT_REVISION, place).scalar_one())
+
+    @property
+    def place(self) -> dict[str, Any]:
+        return {"project": self.project, "scope": self.scope}
+
+    @property
+    def stamp(self) -> dict[str, Any]:
+        """The columns of a new row that the index follows."""
+        return self.place | {"revision": self.revision}
+
+    def key(self, id: str | None = None) -> dict[str, Any]:
+        return {"of_project": self.project, "of_scope": self.scope, "of_id": id}
+
+    def count(self, run: Mapping[Any, Any], times: int) -> None:
+        """Adds a run's row to its tally, or with -1 takes it out. Call it once the table has the change."""
+        success, by = verdict(run)
+        judged, at = by != "agent", run["occurred_at"] if times > 0 else None
+        counts = {"runs": times, "successes": times * success, "judged": times * judged}
+        counts |= {"judged_successes": times * (judged and success)}
+        self.tally(run["procedure"], run["request"], run_at=at, success_at=at if success else None, **counts)
+        latest = self.connection.execute(_VERDICTS, self.key(run["procedure"])).mappings().all()
+        streak = len(list(takewhile(lambda row: not verdict(row)[0], latest)))
+        self.connection.execute(
+            SET_PROCEDURE, self.key(run["procedure"]) | {"streak": streak, "revision": self.revision}
+        )
+
+    def tally(self, procedure: str, request: str, **changes: Any) -> None:
+        nothing = dict.fromkeys(COUNTS, 0) | {"run_at": None, "success_at": None}
+        self.connection.execute(_TALLY, self.stamp | {"procedure": procedure, "request": request} | nothing | changes)
+
+    def invalidate(self) -> None:
+        """Has every process load the scope anew, after rows were deleted."""
+        self.connection.execute(update(scopes).filter_by(**self.place).values(epoch=secrets.token_hex(8)))
+
+
+def verdict(run: Mapping[Any, Any]) -> tuple[bool, Any]:
+    """Whether a run succeeded, and who says so: a person if one did, else the judge, else the agent."""
+    if run["human_verdict"] is not None:
+        return run["human_verdict"], "person"
+    if run["judge_score"] is not None:
+        return run["judge_score"] >= 0.5, "judge"
+    return run["agent_verdict"], "agent"
+
+
+def to_run(row: AnyRow) -> Run:
+    source = row.source, row.duration, row.occurred_at
+    return Run(
+        row.id, row.procedure, row.outcome, row.subject, *verdict(row._mapping), row.judge_score, row.ratings, *source
+    )

@@ -1,0 +1,157 @@
+"""What people do with a scope: give verdicts, review, prune and look."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, delete, exists, func, select, update
+
+from bethink.errors import ConflictError, NotFoundError
+from bethink.procedures import filing, graph
+from bethink.procedures.book import SET_PROCEDURE, Book, to_run
+from bethink.procedures.results import Procedure, Run, Status
+from bethink.procedures.tables import lessons, procedures, requests, runs, scopes, tallies
+from bethink.storage.schema import AnyRow
+from bethink.turns.tables import jobs
+
+_BATCH = 1_000
+
+
+def run(connection: Connection, project: str, scope: str, id: str) -> Run | None:
+    row = connection.execute(select(runs).filter_by(project=project, scope=scope, id=id)).first()
+    return to_run(row) if row else None
+
+
+def give_verdict(
+    connection: Connection, project: str, scope: str, id: str, worked: bool | None, ratings: Mapping[str, float]
+) -> None:
+    changes = {} if worked is None else {"human_verdict": worked}
+    queued = select(jobs.c.id, jobs.c.payload).where(
+        jobs.c.project == project, jobs.c.kind.in_([filing.FILE, filing.VET])
+    )
+    for job in connection.execute(
+        queued.where(jobs.c.payload[("row", "id")].as_string() == id).with_for_update()
+    ).all():
+        if job.payload["scope"] == scope:  # the worker reads the payload again as it files the run
+            row = job.payload["row"] | changes | {"ratings": job.payload["row"]["ratings"] | dict(ratings)}
+            connection.execute(update(jobs).filter_by(id=job.id).values(payload=job.payload | {"row": row}))
+            return
+    book = Book.open(connection, project, scope)
+    old = connection.execute(select(runs).filter_by(**book.place, id=id)).mappings().first()
+    if old is None:
+        raise NotFoundError("id: this scope has no such run. It may have been refused, replaced or pruned.")
+    changes |= {"ratings": old["ratings"] | dict(ratings)}
+    connection.execute(update(runs).filter_by(**book.place, id=id).values(changes))
+    book.count(dict(old), -1)
+    book.count(dict(old) | changes, 1)
+
+
+def listed(
+    connection: Connection, project: str, scope: str, status: Status | None, after: str, limit: int
+) -> list[Procedure]:
+    query = _with_counts(project, scope).where(procedures.c.id > after).having(func.sum(tallies.c.runs) > 0)
+    rows = connection.execute((query.where(procedures.c.status == status) if status else query).limit(limit))
+    return [_procedure(row) for row in rows]
+
+
+def approve(book: Book, id: str) -> None:
+    _held(book, id)
+    book.connection.execute(SET_PROCEDURE, book.key(id) | {"status": "active", "revision": book.revision})
+
+
+def reject(book: Book, id: str) -> None:
+    if _held(book, id).status == "active":
+        raise ConflictError("Only a procedure that is pending review can be rejected.")
+    if book.connection.execute(select(procedures.c.id).filter_by(**book.place, parent=id)).first():
+        raise ConflictError("This procedure has later versions. Reject those first.")
+    _delete(book, [id])
+
+
+def scopes_of(connection: Connection, project: str) -> list[str]:
+    return list(connection.scalars(select(scopes.c.scope).filter_by(project=project).order_by(scopes.c.scope)))
+
+
+def prune_runs(book: Book, before: datetime) -> int:
+    """One batch. The tallies keep what the runs counted for."""
+    old = select(runs.c.id).filter_by(**book.place).where(runs.c.occurred_at < before).limit(_BATCH)
+    return book.connection.execute(delete(runs).filter_by(**book.place).where(runs.c.id.in_(old))).rowcount
+
+
+def prune_procedures(book: Book, before: datetime) -> tuple[int, int]:
+    """Deletes those that, with all their later versions, were neither made nor run since. Gives runs and procedures."""
+    rows = {row.id: row for row in book.connection.execute(_with_counts(book.project, book.scope))}
+    kept: set[str] = set()
+    for row in rows.values():
+        if max(row.created_at, row.last_run_at or row.created_at) >= before:
+            kept.update(_ancestry(row, rows))
+    unused = sorted(rows.keys() - kept)
+    return _delete(book, unused) if unused else 0, len(unused)
+
+
+def export(connection: Connection, project: str, scope: str | None, subject: str | None) -> dict[str, Any]:
+    """The runs, and the procedures that they followed."""
+    filters = {name: value for name, value in (("scope", scope), ("subject", subject)) if value is not None}
+    rows = connection.execute(
+        select(runs).filter_by(project=project, **filters).order_by(runs.c.occurred_at, runs.c.id)
+    ).all()
+    followed = {row.procedure for row in rows}
+    held = [
+        asdict(_procedure(row)) | {"scope": name, "steps": row.steps}
+        for name in ([scope] if scope else sorted({row.scope for row in rows}))
+        for row in connection.execute(_with_counts(project, name))
+        if row.id in followed or (subject is None and row.runs)
+    ]
+    # A request's words go only to the person who said them.
+    extra = [
+        {"scope": row.scope, "occurred_at": row.occurred_at.isoformat(), "request": subject and row.text}
+        for row in rows
+    ]
+    return {"procedures": held, "runs": [asdict(to_run(row)) | more for row, more in zip(rows, extra, strict=True)]}
+
+
+def _held(book: Book, id: str) -> AnyRow:
+    row = book.connection.execute(filing.PROCEDURE, book.key(id)).first()
+    if row is None:
+        raise NotFoundError("id: this scope has no such procedure.")
+    return row
+
+
+def _delete(book: Book, ids: list[str]) -> int:
+    """Deletes procedures, and the requests that only they served. Gives how many runs went with them."""
+    execute, count = book.connection.execute, 0
+    for start in range(0, len(ids), _BATCH):
+        batch = ids[start : start + _BATCH]
+        count += execute(delete(runs).filter_by(**book.place).where(runs.c.procedure.in_(batch))).rowcount
+        execute(delete(tallies).filter_by(**book.place).where(tallies.c.procedure.in_(batch)))
+        execute(delete(procedures).filter_by(**book.place).where(procedures.c.id.in_(batch)))
+    served = select(tallies.c.request).filter_by(**book.place)
+    execute(delete(requests).filter_by(**book.place).where(requests.c.id.not_in(served)))
+    execute(delete(lessons).filter_by(**book.place).where(~exists(served)))
+    book.invalidate()
+    return count
+
+
+def _ancestry(row: AnyRow | None, rows: Mapping[str, AnyRow]) -> Iterator[str]:
+    while row:
+        yield row.id
+        row = rows.get(row.parent)
+
+
+def _with_counts(project: str, scope: str) -> Select[*tuple[Any, ...]]:
+    same = (tallies.c.project == project) & (tallies.c.scope == scope) & (tallies.c.procedure == procedures.c.id)
+    sums = [func.sum(tallies.c[name]).label(name) for name in ("runs", "successes", "judged")]
+    return (
+        select(procedures, *sums, func.max(tallies.c.last_run_at).label("last_run_at"))
+        .join_from(procedures, tallies, same)
+        .where(procedures.c.project == project, procedures.c.scope == scope)
+        .group_by(*procedures.primary_key)
+        .order_by(procedures.c.id)
+    )
+
+
+def _procedure(row: AnyRow) -> Procedure:
+    counts = int(row.runs), int(row.judged), int(row.successes) / max(1, int(row.runs))
+    return Procedure(
+        row.id, graph.from_json(row.steps), f"1.{row.version}", row.parent, row.lineage, row.status, *counts
+    )

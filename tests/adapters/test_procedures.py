@@ -1,0 +1,102 @@
+import json
+
+import agent_framework as af
+import pytest
+
+from bethink import Memory
+from bethink.adapters.agent_framework import MemoryProvider
+from bethink.testing import call
+from tests.adapters.agents import REFUND, SIMILAR, agent_with, memories, procedures, refund_script, run, saved
+from tests.adapters.test_tools import results
+from tests.support import CORK, tell
+
+pytestmark = pytest.mark.anyio
+BOTH = ("orders_get", "payments_refund")
+
+
+async def test_a_task_that_spans_runs_is_one_procedure_and_the_next_is_another(local):
+    get, refund, done = refund_script()
+    script = (
+        "Which order?",
+        get,
+        "It was a kettle. Shall I refund it?",
+        refund,
+        done,
+        call("orders_get", order_id="B-2"),
+        "Tomorrow.",
+    )
+    for conversation in (1, 2):
+        agent = agent_with(local, *script)
+        session = agent.create_session()
+        for words in (REFUND, "A-17", "Yes please", "When will my parcel B-2 arrive?"):
+            await agent.run(words, session=session)
+            session = af.AgentSession.from_dict(json.loads(json.dumps(session.to_dict())))
+        local.settle()
+        held = {held.tools: held.runs for held in local.procedures.list(scope="support")}
+        assert held == {BOTH: conversation, ("orders_get",): conversation}
+        assert session.state["bethink"] == {}
+    assert ["payment_id from step 1" in request.instructions for request in agent.client.requests] == [True] * 5 + [
+        False
+    ] * 2
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("other_tools", [True, False])
+async def test_the_model_can_look_a_procedure_up(local, stream, other_tools):
+    await agent_with(local, *refund_script()).run(REFUND)
+    local.settle()
+    lookups = [call("find_procedure", question=SIMILAR), call("find_procedure", question=SIMILAR, top=9)]
+    agent = agent_with(
+        local, lookups, "Found.", find_procedure=True, recall=False, agent={} if other_tools else {"tools": None}
+    )
+    await run(agent, "Help with an order", stream=stream)
+    (found,), refused = map(json.loads, results(agent))
+    assert found["steps"] == ["1. orders_get(order_id)", "2. payments_refund(payment_id from step 1)"]
+    assert (refused, procedures(local)) == ({"error": "invalid_arguments"}, [(BOTH, 1)])
+
+
+async def test_a_looked_up_procedure_is_the_parent_of_its_variant(local):
+    await agent_with(local, *refund_script()).run(REFUND)
+    local.settle()
+    script = call("find_procedure", question=SIMILAR), call("orders_get", order_id="B"), "Nothing to refund."
+    await agent_with(local, *script, find_procedure=True, recall=False).run(REFUND)
+    local.settle()
+    assert {held.tools: held.version for held in local.procedures.list(scope="support")} == {
+        BOTH: "1.0",
+        ("orders_get",): "1.1",
+    }
+
+
+@pytest.mark.parametrize("owner", ["before", "after", "agent", "run"])
+async def test_a_tool_of_the_same_name_wins_wherever_it_comes_from(local, owner):
+    def find_procedure(question: str) -> str:
+        return "theirs"
+
+    class Theirs(af.ContextProvider):
+        async def before_run(self, *, context, **_):
+            context.extend_tools(self.source_id, [af.tool(find_procedure)])
+
+    settings = {"agent": {"tools": [find_procedure]}, "run": {}}.get(owner, {owner: [Theirs("theirs")]})
+    agent = agent_with(local, call("find_procedure", question="x"), find_procedure=True, agent=settings)
+    await agent.run(REFUND, tools=[find_procedure] if owner == "run" else None)
+    assert results(agent) == ["theirs"]
+
+
+async def test_two_hooks_on_one_run_act_once(local, path):
+    tell(local, "I want a refund for my move to Cork.")
+    with Memory(path) as again:
+        for _ in range(2):
+            agent = agent_with(
+                local, *refund_script(), tools=True, agent={"after": [MemoryProvider(again, subject="ann", tools=True)]}
+            )
+            response = await agent.run("Refund the order for my move")
+            local.settle()
+    request = agent.client.requests[0]
+    assert (len(memories(request)), request.instructions.count("These steps"), len(saved(local))) == (1, 1, 3)
+    assert procedures(local, "Refund the order for my move") == [(BOTH, 2)]
+    assert all(provider.receipt(response).turn_id for provider in agent.context_providers)
+
+
+async def test_two_hooks_for_different_people_both_act(local):
+    await agent_with(local, agent={"after": [MemoryProvider(local, subject="team", source_id="team")]}).run(CORK)
+    assert saved(local) == saved(local, "team") == [[CORK, "OK."]]
