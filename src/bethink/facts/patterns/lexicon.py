@@ -159,7 +159,7 @@ ABSTRACTIONS = _set("""deal discount budget meeting appointment interview deadli
     function version content post list look quote estimate diet workout exercise practice job shift company career bite
     total ton load plenty god weekend thought impact mistake decision reservation advantage right wish compliment
     camaraderie handle bedroom report research recipe influence reference feature go-to launch stories copies delivery
-    record series method shoutout commute account""")
+    record series method shoutout commute account living while""")
 OUTDOORS = _set("outdoors beach ocean sea mountains woods countryside park rain snow gym theater theatre")
 FEMALE = _set("mother mom mum sister daughter wife girlfriend fiancee aunt niece grandmother grandma girl")
 MALE = _set("father dad brother son husband boyfriend uncle nephew grandfather grandpa boy")
