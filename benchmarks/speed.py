@@ -119,8 +119,7 @@ def time_start(report, folder):
     def python(*arguments):
         return float(subprocess.check_output([sys.executable, "-c", *arguments]))
 
-    for statement in ("import bethink", "from benchmarks.procedures import transcript
-from bethink import Memory"):
+    for statement in ("import bethink", "from bethink import Memory"):
         timed = f"import time; started = time.perf_counter(); {statement}; print(time.perf_counter() - started)"
         report.add(statement, median(python(timed) for _ in range(5)), "s", at_most=0.4)
     report.add("peak memory with the model loaded", python(LOADED, Path(folder, "small.db")), "MB", at_most=300)

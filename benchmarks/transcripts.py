@@ -43,7 +43,8 @@ def private_words(messages):
     distinctive = {
         value for value in values if len(value) >= 6 and re.search(r"\d", value) and re.search(r"[^\da-f-]", value)
     }
-    return distinctive | {request for request in requests if len(request) == 24}
+    names = {name for text in arguments for name in json.loads(text)}  # such as "address1", which is rightly kept
+    return (distinctive - names) | {request for request in requests if len(request) == 24}
 
 
 def edges(messages):

@@ -62,7 +62,8 @@ def test_a_job_that_is_removed_while_it_runs_writes_nothing(store):
         memory.settle()
         embedder.go.clear()
         memory.observe([user(CORK)], subject="ann")
-        leased = f"SELECT 1 FROM bethink_jobs WHERE kind = 'embed_passages' AND due_at > {int(time.time() * 1e6) + 1_000_000}"
+        soon = int((time.time() + 1) * 1e6)
+        leased = f"SELECT 1 FROM bethink_jobs WHERE kind = 'embed_passages' AND due_at > {soon}"
         while not connection.execute(leased).fetchone():
             time.sleep(0.01)
         connection.execute("DELETE FROM bethink_jobs")
