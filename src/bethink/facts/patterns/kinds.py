@@ -91,6 +91,26 @@ def acquired(tokens: Tokens, phrase: Phrase) -> bool:
     return not is_verb and concrete(tokens, phrase) and (is_described or is_from_shop or belonging(tokens, phrase))
 
 
+def work(tokens: Tokens, phrase: Phrase) -> bool:
+    """One finishes a novel by reading it too."""
+    is_read = tokens[phrase.start - 2] == "finished" and phrase.head in ("novel", "book", "podcast", "story")
+    return among(phrase.head, lexicon.WORKS) and not is_read and not phrase.is_name
+
+
+def particular(tokens: Tokens, phrase: Phrase) -> bool:
+    return phrase.end - phrase.start > 1 and concrete(tokens, phrase)
+
+
+def titled(tokens: Tokens, phrase: Phrase) -> bool:
+    return any(map(tokens.is_capitalised, range(phrase.start, phrase.end)))
+
+
+def routine(tokens: Tokens, phrase: Phrase) -> bool:
+    """For a verb that says little without its object, as in "taking walks" and "keeping a diary"."""
+    is_idiom = tokens[phrase.start + 1] in ("track", "care", "sure", "up", "in", "on", "out", "the", "good", "progress")
+    return not is_idiom and (concrete(tokens, phrase) or gathering(tokens, phrase))
+
+
 def gathering(tokens: Tokens, phrase: Phrase) -> bool:
     is_evening = phrase.head == "night" and phrase.end - phrase.start > 1
     return is_evening or among(phrase.head, lexicon.GATHERINGS)

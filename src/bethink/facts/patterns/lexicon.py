@@ -71,7 +71,8 @@ GATHERINGS = _set("""workshop conference class course seminar webinar lecture fe
     fundraiser premiere screening exhibit parade rally ride trip hike camp classes lesson bbq barbecue potluck picnic
     funeral graduation recital audition musical opera performance match expo panel gathering celebration cleanup
     clean-up open-mic gig contest tasting mass prom challenge cruise vacation walk play production bash getaway
-    orientation""")
+    orientation meet-up meet-and-greet half-marathon walkathon bike-a-thon masterclass symposium forum mixer fest con
+    auction protest rehearsal showcase sleepover banquet luncheon safari excursion outing""")
 GROUPS = _set("""club team band choir gym society association union group league church orchestra community committee
     troupe squad guild ensemble brigade fraternity sorority program""")
 BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house flat apartment condo farm laptop
@@ -83,7 +84,11 @@ BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house 
     earrings typewriter turntable telescope orchid land cabin cottage skillet pan pot vase chair bag shirt sandals
     brooch heels blazer tote purse charger router thermostat espresso maker cooker grinder press plant vinyl helmet
     racket mat table shelf blanket pillow perfume tracker heater notebook planner rod reel jewelry suit gear equipment
-    kit tool sedan hatchback business blog website box""")
+    kit tool sedan hatchback business blog website box loafers leggings blouse skirt pants trousers cardigan hoodie
+    parka sunglasses pendant armchair recliner nightstand cabinet faucet microwave stove kettle knife doll coin stamp
+    figurine poster pedal microphone binoculars stroller crib mower drill rack luggage cookbook""")
+WORKS = _set("""novel book story poem screenplay script thesis dissertation painting piece sculpture figurine portrait
+    quilt blanket scarf sweater model diorama song album podcast app website documentary film essay mural vase""")
 WORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
     supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym army
     navy military marines government council shelter pharmacy garage salon studio church station airport airline plant
@@ -169,7 +174,7 @@ ADJECTIVES = _set("""old big small little beautiful nice cute lovely long short 
     interesting specific better best simple easy hard whole full quick perfect sure clear used okay ok fine
     different""")
 OF_GOODS = _set("""new old vintage antique used rare handmade leather wooden electric wireless portable smart digital
-    solar silver gold black white red blue green beautiful small large big""")
+    solar silver gold brown grey gray pink yellow black white red blue green beautiful small large big""")
 SPECIFIABLE = _set("technique series activity set method")
 
 DETERMINERS = _set("a an the my our some")

@@ -11,6 +11,7 @@ from bethink.facts.patterns.tokens import Tokens
 _LONGEST = 7  # words
 _PARTICIPLE = re.compile(r"\w+[^s']s \w+(?:ing|ed) ")  # after a plural, it begins a clause
 _NO_ACTIVITY = lexicon.ENDS_PHRASE - {"do", "be"} | lexicon.EMPTY_VERBS
+_EXAMPLES = re.compile("(?:, )?(?:like|such as|including) ")
 _POINTERS = ("this", "that", "these", "those")
 MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?"
@@ -26,9 +27,11 @@ _WHEN = re.compile(
     rf"|(?:since )?(?:last|this|next) (?:{_UNIT}|weekend|night|spring|summer|autumn|fall|winter|\w+day|{MONTH})"
     rf"|(?:in|on|since) (?:the )?(?:{DATE}|{MONTH}(?: {_YEAR})?|{_YEAR})) "
 )
+_STAY = re.compile(rf"(?:spend|stay)(?:ing)? (?:for )?{_AMOUNT} (?:{_UNIT}|nights?) (?:in|at) ")
 _MEASURE = re.compile(
     r"(?:(?:all|new|different|various|many|whole|big|huge) )?"
     r"(?:pair|set|couple|lot|bunch|piece|ton|kind|type|sort|variety|mix|batch|pack|bit|bottle|box)s? (?:of|more) "
+    r"|(?:\w+ ){0,2}(?:season|episode)s? (?:\d+ )?of "
 )
 
 
@@ -49,14 +52,14 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     at += tokens[at] in ("few", "several", "more", "really", "pretty") or (
         tokens[at] == "little" and tokens[at + 1] in lexicon.LANGUAGES
     )
+    if measure := _MEASURE.match(tokens.ahead(at, 4)):
+        at += measure[0].count(" ")
     if tokens[at] in ('"', "“", "'", "‘"):
         closing = [end for end in range(at + 2, at + 12) if tokens[end] in ('"', "”", "'", "’")]
         if not closing or among(tokens[closing[0] + 1], lexicon.VAGUE):
             return None
         kind = tokens[closing[0] + 1]  # as in 'the "Page Turners" group'
         return Phrase(at + 1, closing[0], kind if tokens[at - 1] == "the" else tokens[closing[0] - 1], True)
-    if measure := _MEASURE.match(tokens.ahead(at, 4)):
-        at += measure[0].count(" ")
     at += 2 * (tokens[at] in lexicon.ADJECTIVES and tokens[at + 1] in (",", "and") and tokens[at - 1] in ("a", "an"))
     end = _end(tokens, at)
     if end == at or end - at > _LONGEST or tokens[end - 1] == "'s" or tokens[end - 1] in lexicon.ADJECTIVES:
@@ -67,6 +70,8 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     is_specified = end - at > 1 and among(head, lexicon.SPECIFIABLE) and tokens[end - 2] not in lexicon.VAGUE
     is_vague = among(head, lexicon.VAGUE) and not (is_name or is_style or is_specified)
     is_time = among(head, lexicon.TIMES) and not (head == "night" and tokens[at - 1] in ("a", "the") and end - at > 1)
+    if is_vague and (examples := _EXAMPLES.match(tokens.ahead(end, 3))):
+        return noun_phrase(tokens, end + examples[0].count(" "))
     if is_vague or is_time or head in lexicon.NUMBERS:
         return None
     if (
@@ -76,6 +81,8 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
         and end + 1 < (rest := _end(tokens, end + 1)) <= end + 4
     ):
         end = rest
+    elif not (among(head, lexicon.PEOPLE | lexicon.ANIMALS | lexicon.ROLES)) and tokens[end] == "called":
+        end = max(end, name_end(tokens, end + 1) * tokens.is_capitalised(end + 1))
     return Phrase(at, end, head, is_name)
 
 
@@ -118,6 +125,8 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
         return True
     if word in ("daily", "weekly", "very", "super", "part-time", "full-time") and at == start:
         return tokens[at - 1] in lexicon.DETERMINERS
+    if word in ("'", "’") and tokens[at - 1].endswith("s"):
+        return at > start and tokens.is_capitalised(at + 1) and tokens[start - 1].isalpha()
     if word == "'s":
         return at > start
     if at > start and tokens.is_capitalised(at - 1) and word.endswith(("ed", "ing")) and not tokens.is_capitalised(at):
@@ -136,9 +145,12 @@ def activity(tokens: Tokens, at: int) -> Phrase | None:
     after += tokens[after] in ("out", "up", "back", "down")
     after += tokens[after] in ("to", "on", "in", "into", "for", "at", "about", "with")
     after += 2 * (tokens.ahead(after, 2) in ("time with ", "more about ", "care of "))
+    if stay := _STAY.match(tokens.ahead(at, 7)):
+        after = at + stay[0].count(" ")
     thing = None if time_at(tokens, at + 1) else noun_phrase(tokens, after)
     if thing:
         is_title = not tokens[thing.start - 1].isalnum()
+        is_title = is_title or tokens[thing.start - 1] in ("like", "as", "including")
         return thing if is_title or tokens[at] in lexicon.LIGHT_VERBS else replace(thing, start=at, is_name=False)
     stands_alone = (tokens[at] in lexicon.PASTIMES and tokens[at + 1] not in lexicon.DETERMINERS) or (
         tokens[at].endswith("ing") and not tokens[at + 1].isalpha()

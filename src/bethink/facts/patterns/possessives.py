@@ -52,6 +52,8 @@ _PRESUPPOSED: tuple[tuple[str, str, kinds.Check], ...] = (
         kinds.destination,
     ),
     (f"(?:upcoming|next) {_JOURNEY}", "intends_to", kinds.destination),
+    ("(?=upcoming (?!events))", "intends_to", kinds.gathering),
+    ("(?:current |new )?(?:employer|company) , ", "works_at", kinds.capitalised),
     ("(?:new |current )?(?:job|internship) at ", "works_at", kinds.employer),
     ("(?:new |current )?(?:job|role|work|career) as ", "has_role", kinds.role),
     ("(?:love|passion) (?:for|of) ", "prefers", kinds.thing),
@@ -185,6 +187,8 @@ def _mentioned(clause: Clause) -> Iterator[Proposal]:
         yield clause.propose("member_of", thing.start, thing.end)
     elif among(thing.head, _SESSIONS) and tokens[thing.end - 2] in lexicon.PASTIMES - {"shopping"} | lexicon.GAMES:
         yield clause.propose("practises", thing.end - 2, thing.end - 1, through=thing.end)
+    elif thing.head in ("course", "class", "program") and len(words) > 1 and words[-2] not in ("main", "online"):
+        yield replace(clause.propose("participated_in", thing.start, thing.end), tense="past")
     elif thing.head != "phone" and tokens.ahead(at - 2, 2) not in ("shopping for ", "saving for ", "none of "):
         is_model = _MODEL.search(tokens.written(thing.start, thing.end)) and not kinds.gathering(tokens, thing)
         is_described = words[0] in lexicon.OF_GOODS and kinds.concrete(tokens, thing)

@@ -18,7 +18,10 @@ _FOR_ANOTHER = re.compile(r"(?:for (?:my|our|her|him|them|a friend)|as a (?:gift
 _NOT_EATEN = re.compile(r"(?:can )?(?:eat|drink)s? ")
 _GIVEN_UP = re.compile(r"(?:have |has )?(?:(?:stopped|quit|gave up|given up)(?: eating| drinking)?|avoids?|cut out) ")
 _FOR_GOOD = ("", "anymore", "any more", "at all", "now", "either", "altogether", "completely")
-_LIKED_IT = re.compile(r" (?:and (?:i )?(?:\w+ly )?(?:loved|enjoyed) it|which i (?:\w+ly )?(?:loved|enjoyed)) ")
+_LIKED_IT = re.compile(
+    r" (?:and (?:i )?(?:\w+ly )?(?:loved|enjoyed) it|which i (?:\w+ly )?(?:loved|enjoyed)"
+    r"|and it (?:was|is|'s) (?:\w+ly |so )?(?:amazing|incredible|fantastic|brilliant|hilarious|wonderful)) "
+)
 _HABITUALLY = frozenset(("usually", "regularly", "often", "typically", "normally", "frequently"))
 _REPEATEDLY = re.compile(
     r" (?:every ?(?:day|\w+ )|(?:times|once|twice) a |on (?:the )?(?:weekends|\w+days)|daily|regularly|a lot (?!of)"
