@@ -205,6 +205,7 @@ class Project(View):
         Raises:
             DeadlineError: `timeout` seconds passed. The work goes on.
             ModelUnavailableError: There is no `timeout`, and a model is down. The work stays queued.
+            StoreUnavailableError: There is no `timeout`, and the store takes no writes.
         """
         self._runtime.worker.settle(self.name, timeout)
         return self.freshness()

@@ -118,6 +118,10 @@ def test_a_full_disk_refuses_the_turn_and_keeps_the_rest(path):
                 stored += 1
         except bethink.StoreUnavailableError as error:
             assert "disk is full" in str(error), error
+        try:
+            sys.exit(f"settled on a full disk: {memory.settle()}")
+        except bethink.StoreUnavailableError as error:
+            assert "stays queued" in str(error), error
         resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
         memory.observe([{"role": "user", "content": "There is room again."}], subject="ann")
         print(stored + 1)

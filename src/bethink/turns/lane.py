@@ -40,10 +40,10 @@ class Handler:
 
 
 class Lane:
-    """One thread. While its model is down, it leaves the kinds of job that need the model alone."""
+    """One thread. While a model or the database is down, it pauses the kinds of job that it cannot do."""
 
     def __init__(self, database: Database, handlers: Sequence[Handler], on_round: Callable[[], None]) -> None:
-        self.outage: ModelUnavailableError | None = None
+        self.outage: Exception | None = None
         self.blocked: set[str] = set()
         self.ended = False
         self._database, self._handlers, self._on_round = database, handlers, on_round
@@ -61,7 +61,7 @@ class Lane:
         if self._bell.empty():
             self._bell.put(None)
 
-    def retry(self) -> ModelUnavailableError | None:
+    def retry(self) -> Exception | None:
         """Ends a pause, and gives its cause."""
         outage, self._retry_at = self.outage, 0.0
         return outage
@@ -78,15 +78,9 @@ class Lane:
                 queue.release(connection, jobs)
 
     def _run(self) -> None:
-        failing = False
         while not self.ended:
             last = self._stopping
-            try:
-                idle, failing = self._round(), False
-            except Exception as error:  # noqa: BLE001  # the thread must outlive a lost database
-                if not failing and not self._stopping:
-                    telemetry.report("worker", error)
-                idle, failing = _POLL, True
+            idle = self._round()
             self.ended = last
             if idle < _POLL or last:
                 self._on_round()
@@ -105,14 +99,15 @@ class Lane:
                 continue
             try:
                 idle = min(idle, self._serve(handler))
-            except ModelUnavailableError as error:
+            except Exception as error:  # noqa: BLE001  # the thread must outlive a lost model or database
                 self.blocked, failure = self.blocked | {handler.kind}, error
             else:
                 self.blocked = self.blocked - {handler.kind}
         if failure:
-            if self.outage is None:
-                telemetry.report("model", failure)
-            self._pause = min(2 * self._pause or 0.25, _LONGEST_PAUSE)
+            of_model = isinstance(failure, ModelUnavailableError)
+            if self.outage is None and not self._stopping:
+                telemetry.report("model" if of_model else "worker", failure)
+            self._pause = min(2 * self._pause or 0.25, _LONGEST_PAUSE if of_model else _POLL)
             self.outage, self._retry_at = failure, time.monotonic() + self._pause
             return min(idle, self._pause)
         if not self.blocked:

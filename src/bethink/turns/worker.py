@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Sequence
 
 from bethink import forks
-from bethink.errors import DeadlineError, ModelUnavailableError
+from bethink.errors import DeadlineError, ModelUnavailableError, StoreUnavailableError, describe
 from bethink.models.embedding import Embedding
 from bethink.storage.database import Database
 from bethink.turns import queue
@@ -60,21 +60,22 @@ class Worker(forks.Participant):
         """Waits for the project's jobs that are queued now, or that those or a new embedder lead to."""
         deadline = None if timeout is None else time.monotonic() + timeout
         self.wake()
-        known = [lane.retry() for lane in self._lanes]
+        earlier = [lane.retry() for lane in self._lanes]
         through = None
         while True:
-            outages = [lane.outage for lane in self._lanes if lane.outage and lane.outage not in known]
+            # Only a failure since this call began counts, as the model may be back.
+            blocked = {kind: lane.outage for lane in self._lanes if lane.outage not in earlier for kind in lane.blocked}
             with self._database.read() as connection:
-                if through is None and (self._embedding.loaded or outages):
+                if through is None and (self._embedding.loaded or blocked):
                     through = queue.newest(connection)
                 waiting = None if through is None else queue.waiting(connection, project, through)
             if waiting == set():
                 return
-            blocked = {kind: lane.outage for lane in self._lanes if lane.outage in outages for kind in lane.blocked}
-            if deadline is None and waiting and waiting <= blocked.keys():
-                raise ModelUnavailableError(f"{blocked[min(waiting)]} Its work stays queued.")
+            if deadline is None and waiting and waiting <= blocked.keys() and (outage := blocked[min(waiting)]):
+                kind = ModelUnavailableError if isinstance(outage, ModelUnavailableError) else StoreUnavailableError
+                raise kind(f"{describe(outage)} The work stays queued.")
             if deadline is not None and time.monotonic() >= deadline:
-                reason = next(filter(None, (lane.outage for lane in self._lanes)), "It goes on.")
+                reason = next((describe(lane.outage) for lane in self._lanes if lane.outage), "It goes on.")
                 raise DeadlineError(f"Background work did not finish in {timeout:g} s. {reason}")
             for lane in self._lanes:
                 lane.wake(hurry=True)
