@@ -107,12 +107,15 @@ def titled(tokens: Tokens, phrase: Phrase) -> bool:
 
 def routine(tokens: Tokens, phrase: Phrase) -> bool:
     """For a verb that says little without its object, as in "taking walks" and "keeping a diary"."""
-    is_idiom = tokens[phrase.start + 1] in ("track", "care", "sure", "up", "in", "on", "out", "the", "good", "progress")
+    is_idiom = tokens[phrase.start + 1] in ("track", "care", "sure", "up", "in", "on", "out", "the", "my", "good")
+    is_idiom = is_idiom or tokens.is_capitalised(phrase.start + 1)
     return not is_idiom and (concrete(tokens, phrase) or gathering(tokens, phrase))
 
 
 def gathering(tokens: Tokens, phrase: Phrase) -> bool:
     is_evening = phrase.head == "night" and phrase.end - phrase.start > 1
+    if phrase.head == "trip" and tokens[phrase.end - 2] in ("my", "our", "recent", "last"):
+        return False
     return is_evening or among(phrase.head, lexicon.GATHERINGS)
 
 

@@ -72,7 +72,7 @@ GATHERINGS = _set("""workshop conference class course seminar webinar lecture fe
     funeral graduation recital audition musical opera performance match expo panel gathering celebration cleanup
     clean-up open-mic gig contest tasting mass prom challenge cruise vacation walk play production bash getaway
     orientation meet-up meet-and-greet half-marathon walkathon bike-a-thon masterclass symposium forum mixer fest con
-    auction protest rehearsal showcase sleepover banquet luncheon safari excursion outing""")
+    auction protest rehearsal showcase sleepover banquet luncheon get-together safari excursion outing""")
 GROUPS = _set("""club team band choir gym society association union group league church orchestra community committee
     troupe squad guild ensemble brigade fraternity sorority program""")
 BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house flat apartment condo farm laptop
@@ -86,9 +86,10 @@ BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house 
     racket mat table shelf blanket pillow perfume tracker heater notebook planner rod reel jewelry suit gear equipment
     kit tool sedan hatchback business blog website box loafers leggings blouse skirt pants trousers cardigan hoodie
     parka sunglasses pendant armchair recliner nightstand cabinet faucet microwave stove kettle knife doll coin stamp
-    figurine poster pedal microphone binoculars stroller crib mower drill rack luggage cookbook""")
+    figurine poster pedal microphone binoculars stroller crib mower rack luggage cookbook""")
 WORKS = _set("""novel book story poem screenplay script thesis dissertation painting piece sculpture figurine portrait
     quilt blanket scarf sweater model diorama song album podcast app website documentary film essay mural vase""")
+VENTURES = _set("business company blog podcast channel shop store newsletter journal garden club")
 WORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
     supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym army
     navy military marines government council shelter pharmacy garage salon studio church station airport airline plant
@@ -164,7 +165,7 @@ ABSTRACTIONS = _set("""deal discount budget meeting appointment interview deadli
     function version content post list look quote estimate diet workout exercise practice job shift company career bite
     total ton load plenty god weekend thought impact mistake decision reservation advantage right wish compliment
     camaraderie handle bedroom report research recipe influence reference feature go-to launch stories copies delivery
-    record series method shoutout commute account living while""")
+    record series method sunburn bruise blister online shoutout commute account living while""")
 OUTDOORS = _set("outdoors beach ocean sea mountains woods countryside park rain snow gym theater theatre")
 FEMALE = _set("mother mom mum sister daughter wife girlfriend fiancee aunt niece grandmother grandma girl")
 MALE = _set("father dad brother son husband boyfriend uncle nephew grandfather grandpa boy")
@@ -175,7 +176,7 @@ ADJECTIVES = _set("""old big small little beautiful nice cute lovely long short 
     different""")
 OF_GOODS = _set("""new old vintage antique used rare handmade leather wooden electric wireless portable smart digital
     solar silver gold brown grey gray pink yellow black white red blue green beautiful small large big""")
-SPECIFIABLE = _set("technique series activity set method")
+SPECIFIABLE = _set("technique series activity set method project feature")
 
 DETERMINERS = _set("a an the my our some")
 NUMBERS = _set("one two three four five six seven eight nine ten eleven twelve")
@@ -196,7 +197,7 @@ LINKS = _set("""and or but so because since as if while although though than the
     together alone daily weekly yesterday today tomorrow tonight lol haha btw tho please thanks more most less right
     anyway either overall using full-time part-time remotely fluently myself beyond among upon somewhere everywhere
     anywhere nowadays indeed enough etc better maybe perhaps possibly hopefully someday related nonstop non-stop ahead
-    everyday whenever beforehand overnight upstairs downstairs periodically rather abroad coming prior""")
+    almost everyday whenever beforehand overnight upstairs downstairs periodically rather abroad coming prior""")
 ENDS_PHRASE = DETERMINERS | ADVERBS | AUXILIARIES | PRONOUNS | LINKS
 VERBS = _set("""live work love like enjoy hate want need think know get got go went make made take took find found try
     feel felt see saw use keep speak own teach eat hope say seem prefer bought left met came began""")
@@ -206,7 +207,7 @@ VAGUE = _set("""idea tip suggestion advice recommendation thing stuff one lot bi
     great different similar following above own job work life mind sense trouble result experience topic aspect area
     feature method step term reason difference day moment opportunity mistake take use activity hobby hobbies whatever
     series bunch pet format haircut client project set pair gift ton load plenty none everything best worst fun amount
-    variety mix kinda sorta other hang luck ingredient research chore technique phrase deal section""")
+    variety mix kinda sorta other hang luck ingredient research chore technique phrase deal section leap plunge""")
 ABSTRACT_ENDINGS = (
     "tion",
     "sion",

@@ -31,7 +31,7 @@ _STAY = re.compile(rf"(?:spend|stay)(?:ing)? (?:for )?{_AMOUNT} (?:{_UNIT}|night
 _MEASURE = re.compile(
     r"(?:(?:all|new|different|various|many|whole|big|huge) )?"
     r"(?:pair|set|couple|lot|bunch|piece|ton|kind|type|sort|variety|mix|batch|pack|bit|bottle|box)s? (?:of|more) "
-    r"|(?:\w+ ){0,2}(?:season|episode)s? (?:\d+ )?of "
+    r"|(?:\w+ ){0,2}(?:season|episode)s? (?:\d+ )?of |(?:topic|field) of "
 )
 
 
@@ -46,7 +46,8 @@ class Phrase:
 
 def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     """The phrase that begins here, unless it is a pronoun or too vague to remember."""
-    at += tokens[at] == "both" or (tokens[at] in _POINTERS and tokens[at + 1] == "new")
+    is_introduced = tokens[at + 1] == "new" or tokens[at - 1] in ("bought", "got", "attended", "joined", "visited")
+    at += tokens[at] == "both" or (tokens[at] in _POINTERS and is_introduced)
     at += tokens[at] in lexicon.DETERMINERS or tokens[at] == "another"
     at += 2 * (tokens[at] == "$" and tokens[at - 1] == "a")
     at += tokens[at] in ("few", "several", "more", "really", "pretty") or (
@@ -110,7 +111,7 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
         # "Unique and authentic flavours" and "the Data and Design course" are each one thing.
         in_title = tokens[start - 1] == "the" and tokens.is_capitalised(at - 1) and tokens.is_capitalised(at + 1)
         joins = in_title or tokens[at - 1].endswith(("ique", "ous", "ful", "tive", "sive", "less", "nable", "ical"))
-        return joins and tokens[at + 1].isalpha() and tokens[at + 1] not in lexicon.ENDS_PHRASE
+        return joins and tokens[at + 1].isalpha() and tokens[at + 1] not in lexicon.ENDS_PHRASE | lexicon.VERBS
     if (
         at > start
         and word in ("living", "working", "based", "looking")
@@ -124,7 +125,7 @@ def _continues(tokens: Tokens, start: int, at: int) -> bool:
     if word in ("all", "one", "no", "up", "us") and tokens.is_capitalised(at) and at > 0:
         return True
     if word in ("daily", "weekly", "very", "super", "part-time", "full-time") and at == start:
-        return tokens[at - 1] in lexicon.DETERMINERS
+        return tokens[at - 1] in lexicon.DETERMINERS or (word.endswith("ly") and tokens[at - 1].endswith("ing"))
     if word in ("'", "’") and tokens[at - 1].endswith("s"):
         return at > start and tokens.is_capitalised(at + 1) and tokens[start - 1].isalpha()
     if word == "'s":

@@ -20,7 +20,7 @@ _TIES = (
     (lexicon.ANIMALS - {"chicken", "fish"}, "has_pet"),
 )
 _IS = "(?:is|'s|are)"
-_FAVOURITE = r"(?P<detail>(?:all[- ]time |absolute )?fav(?:e|ou?rite)?s?(?: \w+){0,4}?|passion)"
+_FAVOURITE = r"(?P<detail>(?:all[- ]time |absolute )?fav(?:e|ou?rite)?s?(?: \w+){0,5}?|passion)"
 _ADDRESS = r"(?P<object>\S+@\S+|(?:\+ )?\d[-\d ]{6,}\d)"
 _ATTRIBUTES = (
     (rf"(?:first |full )?(?:name {_IS}|names) ", "has_name"),
@@ -52,12 +52,15 @@ _PRESUPPOSED: tuple[tuple[str, str, kinds.Check], ...] = (
         kinds.destination,
     ),
     (f"(?:upcoming|next) {_JOURNEY}", "intends_to", kinds.destination),
-    ("(?=upcoming (?!events))", "intends_to", kinds.gathering),
+    ("(?=upcoming (?!(?:\\w+ )?events))", "intends_to", kinds.gathering),
     ("(?:current |new )?(?:employer|company) , ", "works_at", kinds.capitalised),
     ("(?:new |current )?(?:job|internship) at ", "works_at", kinds.employer),
     ("(?:new |current )?(?:job|role|work|career) as ", "has_role", kinds.role),
     ("(?:love|passion) (?:for|of) ", "prefers", kinds.thing),
     ("hobbies (?:, )?(?:like|such as) ", "practises", kinds.anything),
+    (r"favou?rite (?:\w+ ){1,2}, (?=(?:\S+ ){1,4}[,.!] )", "prefers", kinds.capitalised),
+    ("subscription to ", "uses", kinds.capitalised),
+    ("(?:background|degree|expertise) in ", "knows_about", kinds.thing),
     ("interest in ", "interested_in", kinds.thing),
     ("collection of ", "owns", kinds.concrete),
 )
@@ -187,7 +190,7 @@ def _mentioned(clause: Clause) -> Iterator[Proposal]:
         yield clause.propose("member_of", thing.start, thing.end)
     elif among(thing.head, _SESSIONS) and tokens[thing.end - 2] in lexicon.PASTIMES - {"shopping"} | lexicon.GAMES:
         yield clause.propose("practises", thing.end - 2, thing.end - 1, through=thing.end)
-    elif thing.head in ("course", "class", "program") and len(words) > 1 and words[-2] not in ("main", "online"):
+    elif thing.head in ("course", "class") and len(words) > 1 and words[-2] not in ("main", "online"):
         yield replace(clause.propose("participated_in", thing.start, thing.end), tense="past")
     elif thing.head != "phone" and tokens.ahead(at - 2, 2) not in ("shopping for ", "saving for ", "none of "):
         is_model = _MODEL.search(tokens.written(thing.start, thing.end)) and not kinds.gathering(tokens, thing)

@@ -78,9 +78,10 @@ def predicated(clause: Clause, at: int, elided: str = "") -> Iterator[Proposal]:
         proposals, end = _apply_rules(clause, verb)
         if not proposals and elided:
             # "I'm vegan and allergic to soy" says "am" only once.
-            in_full = replace(verb, words=f"{elided} {verb.words}", places=[at, *verb.places])
+            in_full = replace(verb, words=f"{elided} {verb.words}", places=[at] * len(elided.split()) + verb.places)
             proposals, end = _apply_rules(clause, in_full)
         elided = "am" if verb.words.startswith(("am ", "is ", "are ")) else elided
+        elided = "have been" if verb.words.startswith("have been ") else elided
         at = clause.end(end)
         if not lexicon.HEDGES.isdisjoint(tokens.words[end : at + 2 * (tokens[at] == ",")]):
             return

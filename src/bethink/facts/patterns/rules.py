@@ -56,7 +56,7 @@ _TRYING = f"{_BE} (?:trying|looking|wanting)"
 _FOND = r"an? (?:\w+ )?fan of|fond of|obsessed with|in love with|hooked on|addicted to|partial to"
 _FONDNESS = r"(?:\w+ )?(?:passion|weakness|soft spot|preference)"
 _KEEN = "interested in|(?:getting )?(?:more |back )?into|drawn to|intrigued by|passionate about|fascinated (?:by|with)"
-_MADE = "made|baked|built|wrote|written|painted|knitted|created|launched|founded|published|(?:co-)?authored|designed"
+_MADE = "made|baked|built|wrote|written|cooked|grilled|painted|knitted|created|launched|founded|published|(?:co-)?authored|designed"
 _GOT_TO = f"{_DID}(?:got|managed|had (?:a|the) (?:chance|opportunity)|(?:was|were) (?:able|lucky enough)) to"
 _ERRANDS = "sell|buy|purchase|book|renew|replace|upgrade|schedule|organi[sz]e|declutter|redecorate|renovate|repaint"
 _GOALS = "reduce|limit|cut|lose|quit|save|grow|improve|increase|expand|complete|establish|eat|pay off|launch|build"
@@ -101,8 +101,12 @@ _RULES = (
     Rule(f"{_BE} in", "lives_in", kinds.capitalised, given="no longer"),
     Rule(f"{_WORKS} (?:for|with)", "works_with", one_of(lexicon.GIVEN_NAMES)),
     Rule("(?P<verb>)(?:teach|coach)(?:es)?(?! my| at| the)", "has_role"),
-    Rule(f"{_BE} (?:part of|in|on)|belongs? to|{_DID}joined|(?:sing|play)s? in", "member_of", one_of(lexicon.GROUPS)),
-    Rule(f"{_BE} an? (?:\\w+ )?member (?:of|at)", "member_of"),
+    Rule(
+        f"{_BE} (?:part of|in|on(?! the topic))|belongs? to|{_DID}joined|(?:sing|play)s? in",
+        "member_of",
+        one_of(lexicon.GROUPS),
+    ),
+    Rule(f"{_BE} an? (?:\\w+ )?member (?:of|at|with)", "member_of"),
     Rule(f"{_DID}joined", "works_at", kinds.destination, replaces=True),
     Rule("manages?|leads?", "manages", one_of(frozenset(("team", "department", "store", "shop")))),
     Rule(f"{_BE} (?:responsible for|in charge of)", "responsible_for"),
@@ -120,7 +124,7 @@ _RULES = (
     Rule(f"{_DID}(?:stopped|quit|gave up) (?:being|eating)(?: an?)? {_DIET}", "has_diet", ends=True),
     Rule(f"{_DID}stopped taking", "takes_medication", _MEDICINE, ends=True),
     Rule(f"{_BE} (?:dealing|struggling|living) with|{_BE}|{_HAVE}|suffers? from", "has_condition", _CONDITION),
-    Rule(f"{_LATELY} (?:having|getting|experiencing|dealing with|struggling with)", "has_condition", _AILMENT),
+    Rule(f"{_BE} (?:having|getting|experiencing|dealing with|struggling with)", "has_condition", _AILMENT),
     Rule(f"{_GOT} diagnosed with", "has_condition"),
     Rule(f"takes?|{_BE} (?:taking|on)|{_DID}started(?: taking)?|{_GOT} prescribed", "takes_medication", _MEDICINE),
     Rule(f"{_LIKES}|{_LATELY} (?:loving|enjoying)|am loving|have (?:loved|liked|enjoyed)", "prefers", kinds.thing),
@@ -152,7 +156,11 @@ _RULES = (
     Rule(rf"{_TAKING} (?:an? |some )?(?:\w+ )?(?:course|class|lesson|workshop)(?:e?s)? (?:on|in|about)", "learning"),
     Rule(f"{_TAKING}|{_BE} (?:attending|participating in|involved in)|attends?", "participated_in", kinds.gathering),
     Rule(f"{_DID}(?:(?:signed up|registered) for|booked)|{_BE} preparing for", "intends_to", kinds.gathering),
-    Rule(f"{_DID}(?:signed up for|subscribed to)|shops? at|{_LATELY} posting on", "uses", kinds.capitalised),
+    Rule(
+        f"{_DID}(?:signed up for|subscribed to)|{_HAVE} a subscription to|shops? at|{_LATELY} posting on",
+        "uses",
+        kinds.capitalised,
+    ),
     Rule(rf"{_DID}(?:attended|participated in|took part in|volunteered at|competed in)", "participated_in"),
     Rule(f"{_DID}(?:went on|took|had|{_BACK_FROM}) {_TRIP}", "visited", kinds.destination),
     Rule(f"{_DID}(?:{_WENT}|went on|ran|did|completed|finished|took|taken|hosted)", "participated_in", kinds.gathering),
@@ -162,6 +170,12 @@ _RULES = (
     Rule(f"{_DID}(?:{_BACK_FROM})(?= an? )", "participated_in"),
     Rule("remember (?:attending|participating in|going to)", "participated_in", kinds.gathering),
     Rule(r"majored in|(?:have|has|graduated with) an? (?:\S+ ){0,2}degree in", "knows_about"),
+    Rule(rf"{_HAVE} (?:an? |some )?(?:\w+ )?(?:background|expertise) in|speciali[sz]es? in", "knows_about"),
+    Rule(rf"{_BE} (?:pursuing|doing|getting) (?:an?|my) (?:\S+ ){{0,2}}(?:degree|'s|masters|phd) in", "learning"),
+    Rule(rf"{_DID}(?:donated(?: \S+){{0,4}}? to|raised(?: \w+)? \$ \S+ for)", "contributed_to"),
+    Rule(f"{_DID}(?:had|organi[sz]ed|threw|started|joined)(?= an? (?!good|great))", "participated_in", kinds.gathering),
+    Rule(r"went(?! shopping)(?=(?: \w+)? \w+ing )", "participated_in", _PASTIME),
+    Rule(f"{_DID}(?:started|opened)(?= an? | my own )", "created", one_of(lexicon.VENTURES)),
     Rule(f"{_DID}(?:{_WENT}|visited|travell?ed to|flew to|toured)", "visited", kinds.destination),
     Rule(f"(?:{_BE} in|go(?:es)? to)(?= {_SCHOOL} )", "studies_at"),
     Rule(rf"(?:study|studies|{_BE} studying)(?: \w+){{0,2}} at|attends?", "studies_at", kinds.school),
@@ -170,7 +184,10 @@ _RULES = (
     Rule(r"graduated from|studied(?: \w+){0,2} at|went to(?= college | university )", "studied_at", kinds.school),
     Rule(rf"{_DID}(?:got|earned|completed|finished) my (?:\S+ ){{0,2}}degree (?:from|at)", "studied_at", kinds.school),
     Rule(f"owns?|drives?(?= an? | my )|{_DID}(?:bought|purchased|acquired|inherited)(?: myself)?", "owns"),
-    Rule("(?:ended? up|remember) (?:buying|purchasing)|(?:did )?splurged? on|invested in(?= an? )", "owns"),
+    Rule(
+        "(?:ended? up|remember) (?:buying|purchasing)|got an? (?:\\w+ )?(?:deal|discount) on(?= an? )|(?:did )?splurged? on|invested in(?= an? )",
+        "owns",
+    ),
     Rule(f"(?:{_DID}(?:got|ordered|picked up|installed|upgraded to)|{_HAVE})(?: myself)?", "owns", kinds.acquired),
     Rule("have had(?= my )|got(?= an? | the new )|(?:picked up|ordered)(?= an? | some )", "owns", kinds.concrete),
     Rule(f"{_DID}(?:snagged|scored|won|received)|{_GOT_TO} (?:get|snag|buy)", "owns", kinds.belonging),
@@ -187,8 +204,10 @@ _RULES = (
     ),
     Rule(f"{_DID}(?:sold|gave away|got rid of)", "owns", ends=True),
     Rule(f"uses?(?! to )|have used|{_BE} using|{_DID}(?:started using|switched to)", "uses", kinds.thing),
-    Rule(rf"(?:takes?|rides?|{_LATELY} taking)(?= the (?:\S+ ){{0,2}}(?:bus|train|subway|metro|tram|tube) )", "uses"),
-    Rule(f"{_BE} using(?= the )|{_DID}downloaded", "uses", one_of(frozenset(("app",)))),
+    Rule(
+        rf"(?:takes?|rides?|{_LATELY} taking) the (?:\S+ ){{0,2}}(?P<object>bus|train|subway|metro|tram|tube)", "uses"
+    ),
+    Rule(f"{_BE} using(?= the (?!app ))|{_DID}downloaded", "uses", one_of(frozenset(("app",)))),
     Rule(f"{_BE} (?:active )?on|posts? on", "uses", one_of(lexicon.SOCIAL_MEDIA)),
     Rule(f"{_DID}stopped using", "uses", ends=True),
     Rule(f"(?:{_NOW} planning|plans?)(?: on)?|intends?|{_DID}decided(?= to )|aspires?", "intends_to", kinds.plan),
