@@ -103,12 +103,17 @@ async def time_provider(report, memory, questions, subject, targets):
     )
 
 
+def spelled(number):
+    """A made-up word for each number, since numbers themselves are masked."""
+    return "z" + "".join("bcdfghjkmp"[int(digit)] for digit in str(number))
+
+
 def time_find(report, memory, data, targets):
     """10,000 runs of 10,000 different requests, which is the worst case: a request that repeats is held once."""
     rows = common.rows(data, "procedures/sgd")
     taught = itertools.cycle(row for row in rows if row["phase"] == "learn")
     for number, row in zip(range(10_000), taught, strict=False):
-        memory.procedures.capture(transcript(f"{row['request']} Ticket {number}.", row["calls"]), scope="large")
+        memory.procedures.capture(transcript(f"{row['request']} {spelled(number)}", row["calls"]), scope="large")
     memory.settle()
     asked = [row["request"] for row in rows if row["phase"] == "ask"][:ROUNDS]
     beyond = [milliseconds(memory.procedures.find, request, scope="large") - embedding(request) for request in asked]

@@ -43,8 +43,7 @@ def private_words(messages):
     distinctive = {
         value for value in values if len(value) >= 6 and re.search(r"\d", value) and re.search(r"[^\da-f-]", value)
     }
-    names = {name for text in arguments for name in json.loads(text)}  # such as "address1", which is rightly kept
-    return (distinctive - names) | {request for request in requests if len(request) == 24}
+    return distinctive | {request for request in requests if len(request) == 24}
 
 
 def edges(messages):
@@ -80,6 +79,9 @@ def main():
     report.add("    and give exactly one", sum(runs == 1 < spans for spans, runs in counts))
     report.add("data-flow edges", len(found))
     private = set().union(*map(private_words, conversations))
+    private -= {
+        name for page in held for found in page for step in found.steps for name in step.arguments
+    }  # "address1"
     report.add(
         f"of {len(private):,} values and requests, in the file",
         sum(word.encode() in stored for word in private),

@@ -40,6 +40,16 @@ async def test_a_task_that_spans_runs_is_one_procedure_and_the_next_is_another(l
     ] * 2
 
 
+async def test_a_task_that_hit_a_limit_does_not_become_a_success_by_talking_on(local):
+    agent = agent_with(local, refund_script()[0], "I ran out of steps. Keep trying?", "OK.")
+    agent.client.function_invocation_configuration["max_iterations"] = 1
+    session = agent.create_session()
+    for words in (REFUND, "no"):
+        await agent.run(words, session=session)
+    assert procedures(local) == []
+    assert [held.runs for held in local.procedures.list(scope="support")] == [1]
+
+
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("other_tools", [True, False])
 async def test_the_model_can_look_a_procedure_up(local, stream, other_tools):

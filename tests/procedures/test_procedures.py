@@ -98,8 +98,19 @@ def test_a_procedure_that_starts_failing_fades_and_can_come_back(local):
     for _ in range(2):
         filed(local, run_of(REFUND, "refund"), success=False)
     assert find(local) == []
+    local.procedures.prune(runs_older_than=timedelta(microseconds=1))
+    for _ in range(100):
+        local.procedures.capture(run_of(REFUND, "refund"), scope="support", success=False)
+    local.settle()
+    assert find(local) == []
     filed(local, run_of(REFUND, "refund"))
     assert find(local)
+
+
+@pytest.mark.parametrize("other", ["Where is my order B-2?", "Change the address on my order"])
+def test_a_young_scope_does_not_suggest_on_a_loose_likeness(local, other):
+    filed(local, run_of("Please refund my order", "get", "refund"))
+    assert (find(local, other), bool(find(local, "I'd like a refund for order B-2"))) == ([], True)
 
 
 def test_of_two_ways_the_one_with_better_verdicts_leads(local):
@@ -152,8 +163,10 @@ def test_a_suggestion_holds_optional_steps_and_lessons(memory):
 def test_a_task_that_is_captured_after_every_reply_ends_as_one_run(memory):
     first = [*run_of(REFUND, "get")[:-1], assistant("It was a kettle. Is that the one?")]
     second = [*first, *run_of("Yes", "refund")]
-    for transcript in (first, second, [*second, user("Thanks!"), assistant("Goodbye.")]):
-        filed(memory, transcript)
+    ids = {memory.procedures.capture(first, scope="support")}
+    memory.procedures.feedback(*ids, scope="support", worked=True)
+    ids |= {filed(memory, transcript).id for transcript in (second, [*second, user("Thanks!"), assistant("Goodbye.")])}
+    assert [memory.procedures.run(id, scope="support").verdict_by for id in ids] == ["person"]
     assert [(held.tools, held.runs) for held in memory.procedures.list(scope="support")] == [(("get", "refund"), 1)]
     assert [match.tools for match in find(memory)] == [("get", "refund")]
 

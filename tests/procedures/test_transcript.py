@@ -43,7 +43,10 @@ def test_calls_made_together_have_one_order(together, answered):
         result("1", is_error=True),
         result("1", "Error: no such order"),
         result("1", '{"error": "denied"}'),
-        result("1", "KeyError: 'x'"),
+        result("1", "requests.exceptions.HTTPError: 500"),
+        result("1", "Error 404: not found"),
+        result("1", "Refund failed: card declined"),
+        result("1", '{"order": {"id": 1}, "error": "declined"}'),
         result("1", '{"id": 1, "success": false}'),
         result("1", "An error occurred while running the tool."),
     ],
@@ -56,7 +59,9 @@ def test_a_failure_is_dropped_and_a_prompt_retry_takes_its_place(failure):
     assert not reduced(ASK, b, result("2"), a, failure, DONE).succeeded
 
 
-@pytest.mark.parametrize("text", ['{"error": null, "id": 1}', "Errors found: none", "No error: fine"])
+@pytest.mark.parametrize(
+    "text", ['{"error": null, "id": 1}', "Errors found: none", "No error: fine", '{"errors": [ ]}']
+)
 def test_a_result_that_only_mentions_errors_is_a_success(text):
     assert steps(calls(("1", "a", {})), result("1", text)) == ["a()"]
 
@@ -83,6 +88,8 @@ def test_an_argument_names_the_step_that_produced_its_value():
     [
         ("Send the latest sales report to kofi", {"to": "kofi@example.com"}, "Send the latest sales report to"),
         ("How do I reset my Gmail password?", {"query": "reset gmail password"}, "How do I reset my password?"),
+        ("email jane.doe@acme.com", {"to": "jane.doe@acme.com"}, "email .@."),
+        ("Margaret needs a refund, ticket 77", {"name": "Margaret Jones"}, "needs a refund, ticket"),
         ("请退款订单ZX884213谢谢", {"order": "ZX884213"}, "请退款订单谢谢"),
     ],
 )
@@ -120,6 +127,8 @@ def test_calls_made_together_are_parallel():
         ("Which order do you mean?", "Never mind. What's the weather?", False),
         ("Which order do you mean?", "Can you book me a taxi?", False),
         ("It has been refunded. Anything else?", "Yes, my address changed.", False),
+        ("It ships Monday. Would you like a link?", "Change my email to the new one", False),
+        ("It has been refunded. Need more help?", "OK, now book me a flight to Rome", False),
         ("It is refunded.", "My address changed.", False),
     ],
 )
@@ -127,6 +136,30 @@ def test_an_answer_carries_a_task_on_and_a_new_request_does_not(reply, answer, j
     found = reduced(*run_of("Refund my order", "a")[:-1], assistant(reply), *run_of(answer, "b"))
     expected = ("Refund my order", ["a", "b"]) if joined else (answer, ["b"])
     assert (found.request, [step.tool for step in found.steps]) == expected
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Your refund is on its way. Please let me know if you have questions.",
+        "Refunded $40. Do you want me to email a receipt?",
+        "You can go ahead and track it online.",
+    ],
+)
+def test_a_polite_ending_is_an_ending(ending):
+    assert reduced(*run_of("Refund my order", "a")[:-1], assistant(ending)).succeeded
+
+
+def test_a_task_that_the_person_calls_off_is_no_success():
+    asked = [*run_of("Refund my order", "a")[:-1], assistant("Shall I proceed?")]
+    assert not any(reduced(*asked, user(said), assistant("OK.")).succeeded for said in ("No", "Never mind"))
+
+
+def test_a_greeting_is_not_the_request():
+    assert (
+        reduced(user("Good morning"), assistant("What do you need?"), *run_of("My parcel is lost", "a")).request
+        == "My parcel is lost"
+    )
 
 
 def test_with_definitions_only_real_names_are_kept():

@@ -16,7 +16,7 @@ from bethink.adapters.options import Placement, Settings, check_value
 from bethink.adapters.transcripts import fitted, newest, spoken, without
 from bethink.aio import AsyncProject
 from bethink.arguments import clip
-from bethink.errors import InvalidArgumentError, SaveError, describe
+from bethink.errors import InvalidArgumentError, NotFoundError, SaveError, describe
 from bethink.memory import Project
 from bethink.models.embedding import embedding_once
 from bethink.procedures.transcript import request_of
@@ -124,7 +124,9 @@ class Exchange:
     forgotten_earlier: int = 0
     earlier: list[Message] = field(default_factory=list)
     """The earlier runs of the same task."""
-    tools: list[dict[str, Any]] = field(default_factory=list)
+    failed: bool = False
+    """Overrules an ending that looks like an answer, for the rest of the task."""
+    tools: list[dict[str, Any]] | None = None
     """The definitions of the tools that the model was given, as far as they are known."""
     looked_up: list[str] = field(default_factory=list)
     seen: Sequence[Message] = ()
@@ -178,13 +180,13 @@ class Exchange:
         found = await self.attempt("recall", lambda memory: memory.recall(question, **asking), settings.recall_timeout)
         return found or Recall()
 
-    async def finish(self, response: object, *, failed: bool = False) -> None:
-        """Saves the turn and captures the run. `failed` overrules an ending that looks like an answer.
+    async def finish(self, response: object) -> None:
+        """Saves the turn and captures the run.
 
         Raises:
             SaveError: The turn is not known to be stored.
         """
-        capturing = asyncio.ensure_future(self._capture(failed))
+        capturing = asyncio.ensure_future(self._capture())
         try:
             await self.save(response, self.deadline)
         finally:
@@ -223,7 +225,7 @@ class Exchange:
             await self.lifecycle.report(stage, error)
             return None
 
-    async def _capture(self, failed: bool) -> None:
+    async def _capture(self) -> None:
         settings, run = self.lifecycle.settings, self.task
         if not (
             settings.capture and self.capturing and self.place.has_scope and any(message.tool_calls for message in run)
@@ -232,14 +234,20 @@ class Exchange:
         details: dict[str, Any] = {
             "scope": self.place.scope,
             "subject": self.place.subject,
-            "tools": self.tools or None,
+            "tools": self.tools,
         }
         details["parent"] = self.parent or next(iter(self.looked_up), None)
-        details |= {"source": settings.source, "success": False if failed else None}
+        details |= {"source": settings.source, "success": False if self.failed else None}
         details |= {"duration": max(0.0, time.time() - self.started)}
-        if id := await self.attempt(
-            "capture", lambda memory: memory.procedures.capture(run, **details), settings.timeout
-        ):
+
+        def capture(memory: Project) -> str | None:
+            try:
+                return memory.procedures.capture(run, **details)
+            except NotFoundError:  # the suggestion was pruned meanwhile
+                del details["parent"]
+                return memory.procedures.capture(run, **details)
+
+        if id := await self.attempt("capture", capture, settings.timeout):
             self.receipt["run_id"] = id
 
     async def _call(self, stage: str, action: Callable[[Project], R], seconds: float, deadline: Deadline) -> R:

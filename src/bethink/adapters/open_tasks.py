@@ -20,7 +20,7 @@ def rejoin(state: dict[str, Any], exchange: Exchange) -> None:
     if held.get("place") == _place(exchange) and exchange.question:
         earlier = list(map(read_message, held["messages"]))
         if len(tasks([*earlier, *exchange.opening])) == 1:
-            exchange.earlier, exchange.parent = earlier, held["parent"]
+            exchange.earlier, exchange.parent, exchange.failed = earlier, held["parent"], held["failed"]
 
 
 def keep(state: dict[str, Any], exchange: Exchange) -> None:
@@ -30,7 +30,9 @@ def keep(state: dict[str, Any], exchange: Exchange) -> None:
     wanted = exchange.lifecycle.settings.capture and exchange.capturing and exchange.place.has_scope
     if wanted and 0 < len(task) <= _MESSAGES and task[-1].role == "assistant" and may_go_on(task[-1]):
         messages = [replace(message, content=clip(message.content, _CHARACTERS)).to_dict() for message in task]
-        state[_STATE] = json.dumps({"place": _place(exchange), "parent": exchange.parent, "messages": messages})
+        state[_STATE] = json.dumps(
+            {"place": _place(exchange), "parent": exchange.parent, "failed": exchange.failed, "messages": messages}
+        )
 
 
 def _place(exchange: Exchange) -> str:

@@ -18,7 +18,18 @@ from bethink.turns.messages import Message, read_message
 
 _STATE = "paused"
 _KEPT = 8  # turns whose words are already saved, in case their call is answered after all
-_PLAIN = ("key", "started", "parent", "saved", "saving", "capturing", "forgotten", "forgotten_earlier", "looked_up")
+_PLAIN = (
+    "key",
+    "started",
+    "parent",
+    "saved",
+    "saving",
+    "capturing",
+    "forgotten",
+    "forgotten_earlier",
+    "looked_up",
+    "failed",
+)
 
 
 def pause(state: dict[str, Any], exchange: Exchange, calls: Sequence[str]) -> None:

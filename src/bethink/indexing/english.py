@@ -22,6 +22,12 @@ _IRREGULAR = """
     tooth:teeth understand:understood wake:woke,woken wear:wore,worn win:won woman:women write:wrote,written
 """
 
+_PLEASANTRIES = """
+    hi hello hey thanks thank cheers ok okay yes yeah yep nope sure fine good great cool nice perfect awesome right
+    bye goodbye morning evening lol haha afternoon wow sorry lot got sounds well hmm
+"""
+
+PLEASANTRIES = _PLEASANTRIES.split()
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 BASE_FORMS = {
     form: base for base, forms in (entry.split(":") for entry in _IRREGULAR.split()) for form in forms.split(",")

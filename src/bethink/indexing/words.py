@@ -13,7 +13,7 @@ import regex
 import Stemmer
 from numpy.typing import NDArray
 
-from bethink.indexing.english import BASE_FORMS, STOP_WORDS
+from bethink.indexing.english import BASE_FORMS, PLEASANTRIES, STOP_WORDS
 
 Terms = NDArray[np.uint32]
 TERM = np.dtype("<u4")
@@ -88,3 +88,7 @@ def _pairs(run: str) -> list[str]:
 def _foreign_stem(word: str) -> str:
     language = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0])
     return str(Stemmer.Stemmer(language, 0).stemWord(word)) if language else word
+
+
+SMALL_TALK = frozenset(stems(PLEASANTRIES))
+"""Stems that give a message no topic."""

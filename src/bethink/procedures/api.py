@@ -65,11 +65,11 @@ class Procedures(View):
             replace(message, content=without_frames(message.content))
             for message in read_messages(messages, limits.TRANSCRIPT_MESSAGES)
         ]
-        reduced = reduce(read, redact, None if tools is None else signatures_of(tools))
+        reduced = reduce(read, redact, None if tools is None else signatures_of(tools), finished=success is not None)
         if reduced.skipped:
             telemetry.log.debug("run not captured: %s", reduced.skipped)
             telemetry.count("captures", outcome="skipped", reason=reduced.skipped)
-            if not reduced.failures:
+            if not reduced.failures:  # else it is queued for its lessons alone
                 return None
         answer = filing.answer_for(vetting, reduced, redact)
         with self._runtime.database.write() as connection:

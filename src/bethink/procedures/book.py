@@ -40,6 +40,7 @@ _VERDICTS = (
     .order_by(runs.c.occurred_at.desc())
     .limit(50)
 )
+PROCEDURE = select(procedures).where(*in_scope(procedures), procedures.c.id == bindparam("of_id"))
 SET_PROCEDURE = update(procedures).where(*in_scope(procedures), procedures.c.id == bindparam("of_id"))
 
 
@@ -75,11 +76,14 @@ class Book:
         counts = {"runs": times, "successes": times * success, "judged": times * judged}
         counts |= {"judged_successes": times * (judged and success)}
         self.tally(run["procedure"], run["request"], run_at=at, success_at=at if success else None, **counts)
-        latest = self.connection.execute(_VERDICTS, self.key(run["procedure"])).mappings().all()
+        if success and run["suggested"] not in (None, run["procedure"]):
+            self.tally(run["suggested"], run["request"], passed_over=times)
+        key = self.key(run["procedure"])
+        latest = self.connection.execute(_VERDICTS, key).mappings().all()
         streak = len(list(takewhile(lambda row: not verdict(row)[0], latest)))
-        self.connection.execute(
-            SET_PROCEDURE, self.key(run["procedure"]) | {"streak": streak, "revision": self.revision}
-        )
+        if streak == len(latest):  # it may reach back past the runs that were read, or that pruning left
+            streak = max(streak, self.connection.execute(PROCEDURE, key).one().streak + times * (not success))
+        self.connection.execute(SET_PROCEDURE, key | {"streak": streak, "revision": self.revision})
 
     def tally(self, procedure: str, request: str, **changes: Any) -> None:
         nothing = dict.fromkeys(COUNTS, 0) | {"run_at": None, "success_at": None}

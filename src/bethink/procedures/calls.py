@@ -14,16 +14,14 @@ from bethink.turns.messages import Message
 Signatures = Mapping[str, Collection[str]]
 """The names of each tool's arguments."""
 
-OUR_TOOLS = ("find_procedure", "remember", "forget")
+LOOKUP = "find_procedure"
 
 _FAILURE = re.compile(
-    r"""\s*(?: \w*(?:error|exception)\s*(?::|-\ |\Z) | error\ (?:executing|calling|occurred|while|invoking)
-             | an\ error\ occurred | failed\ to\ | traceback\ \(
-             | \{[^{}]*? (?: ["']errors?["']\s*:\s*+(?!null|none|false|""|''|0|\[\]|\{\})
-                           | ["'](?:ok|success)["']\s*:\s*false | ["']is_?error["']\s*:\s*true
-                           | ["']status["']\s*:\s*["']error["'] ) )""",
+    r"""[\s\[]*(?: [\w.]*(?:error|exception)\s*(?:[:\]]|-\ |\d|\Z) | error\ (?:\w+ing|occurred|while|in)\b
+                 | an\ error\ occurred | (?:\w+\ ){0,2}failed(?::|\ to\b|\ with\b|\.?\Z) | traceback\ \( )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_VALUE_LIKE = re.compile(r"\d{3}")  # in a key of a map, such as an account's number
 _ARGUMENTS_KEPT = 64
 
 
@@ -37,14 +35,11 @@ class Call:
     values: dict[str, Any]
     is_step: bool
     result: Message | None = None
+    failed: bool = False
 
     @property
     def shape(self) -> tuple[str, tuple[str, ...]]:
         return self.tool, self.names
-
-    @property
-    def failed(self) -> bool:
-        return self.result is not None and (self.result.is_error or bool(_FAILURE.match(self.result.content[:300])))
 
 
 def paired(task: Sequence[Message], signatures: Signatures | None) -> list[Call]:
@@ -55,15 +50,20 @@ def paired(task: Sequence[Message], signatures: Signatures | None) -> list[Call]
         if message.role == "assistant":
             for call in message.tool_calls:
                 values = _parsed(call.arguments)
-                real = values if signatures is None else signatures.get(call.name, ())
+                real = (
+                    {name for name in values if not _VALUE_LIKE.search(name)}
+                    if signatures is None
+                    else signatures.get(call.name, ())
+                )
                 names = tuple(sorted(name for name in values if name in real and is_identifier(name))[:_ARGUMENTS_KEPT])
                 is_step = (
-                    is_identifier(call.name) and call.name not in OUR_TOOLS and call.name in (signatures or [call.name])
+                    is_identifier(call.name) and call.name != LOOKUP and (signatures is None or call.name in signatures)
                 )
                 calls.append(Call(place, call.name, names, values, is_step))
                 unanswered[call.id].append(calls[-1])
         elif message.role == "tool" and (waiting := unanswered[message.tool_call_id or ""]):
-            waiting.popleft().result = message
+            answered = waiting.popleft()
+            answered.result, answered.failed = message, message.is_error or _reads_as_error(message.content)
     return calls
 
 
@@ -88,6 +88,18 @@ def leaves(value: Any) -> Iterator[str]:
             pending.extend(item.values() if isinstance(item, dict) else item)
         elif item is not None and not isinstance(item, bool):
             yield str(item)
+
+
+def _reads_as_error(result: str) -> bool:
+    fields = _parsed(result) if result.lstrip()[:1] == "{" else {}
+    return bool(
+        _FAILURE.match(result[:300])
+        or any(fields.get(name) for name in ("error", "errors", "is_error", "isError"))
+        or any(fields.get(name) is False for name in ("ok", "success"))
+        or (
+            str(fields.get("status")).lower() in ("error", "failed", "failure") and len(fields) < 4
+        )  # else a record's own
+    )
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
 from bethink import limits, telemetry
 from bethink.arguments import clip
@@ -20,7 +20,7 @@ from bethink.indexing import words
 from bethink.models import registry
 from bethink.models.embedding import Embedding
 from bethink.procedures import graph
-from bethink.procedures.book import SET_PROCEDURE, Book, in_scope, verdict
+from bethink.procedures.book import PROCEDURE, SET_PROCEDURE, Book, in_scope
 from bethink.procedures.results import Captured, Outcome
 from bethink.procedures.tables import lessons, procedures, requests, runs
 from bethink.procedures.transcript import Reduced
@@ -30,6 +30,7 @@ from bethink.turns import queue
 from bethink.turns.lane import Results
 from bethink.turns.queue import Job
 from bethink.turns.redaction import Redact
+from bethink.turns.tables import jobs
 
 FILE = "file_run"
 VET = "vet_run"
@@ -37,13 +38,12 @@ VET = "vet_run"
 EMBED = "embed_request"
 
 _ID: Any = bindparam("of_id")
-PROCEDURE = select(procedures).where(*in_scope(procedures), procedures.c.id == _ID)
 _BY_IDENTITY = select(procedures).where(*in_scope(procedures), procedures.c.identity == _ID)
 _LATEST_VERSION = select(func.max(procedures.c.version)).where(*in_scope(procedures), procedures.c.lineage == _ID)
 _REQUEST = select(requests.c.embedder).where(*in_scope(requests), requests.c.id == _ID)
 _SET_VECTOR = update(requests).where(*in_scope(requests), requests.c.id == _ID)
 _LESSON = select(lessons.c.id).where(*in_scope(lessons), lessons.c.id == _ID)
-_OF_TASK = select(runs).where(*in_scope(runs), runs.c.task == _ID).order_by(runs.c.occurred_at.desc()).limit(1)
+_RUN = select(runs).where(*in_scope(runs), runs.c.id == _ID)
 _INSERT_RUN = insert(runs)
 
 
@@ -64,7 +64,7 @@ def enqueue(
     if parent is not None and not connection.execute(PROCEDURE, place).first():
         raise NotFoundError("parent: this scope has no procedure with that id. Pass the id of a match from find().")
     row: dict[str, Any] = details | {
-        "id": str(uuid4()),
+        "id": _earlier_id(connection, project, scope, subject, reduced) or str(uuid4()),
         "task": reduced.task,
         "length": reduced.length,
         "human_verdict": None,
@@ -78,9 +78,31 @@ def enqueue(
         "review": vetting.review,
     }
     payload |= {"request": reduced.request, "answer": answer, "steps": graph.to_json(reduced.steps)}
-    payload |= {"failures": reduced.failures, "is_again": reduced.is_again, "is_over": reduced.is_over}
+    payload |= {"failures": reduced.failures}
     queue.add(connection, [Job(FILE if vetting.guard is None else VET, project, subject, payload=payload)])
     return str(row["id"])
+
+
+def queued(project: str, scope: str) -> Select[*tuple[Any, ...]]:
+    """The scope's runs that are yet to be filed."""
+    waiting = select(jobs).where(jobs.c.project == project, jobs.c.kind.in_([FILE, VET]))
+    return waiting.where(jobs.c.payload["scope"].as_string() == scope)
+
+
+def _earlier_id(connection: Connection, project: str, scope: str, subject: str | None, reduced: Reduced) -> str | None:
+    """A task that goes on keeps the id of its first capture, and with it any verdict."""
+    if not reduced.captured_as:
+        return None
+    waiting = queued(project, scope).where(jobs.c.payload[("row", "task")].as_string().in_(reduced.captured_as))
+    if job := connection.execute(waiting.filter_by(subject=subject).order_by(jobs.c.id.desc())).first():
+        return str(job.payload["row"]["id"])
+    filed = (
+        select(runs.c.id)
+        .filter_by(project=project, scope=scope, subject=subject)
+        .where(runs.c.task.in_(reduced.captured_as))
+    )
+    found: str | None = connection.scalar(filed.order_by(runs.c.occurred_at.desc()).limit(1))
+    return found
 
 
 def answer_for(vetting: Vetting, reduced: Reduced, redact: Redact) -> str:
@@ -114,9 +136,12 @@ def file(vetting: Vetting, claimed: Sequence[Job]) -> Results:
         books = _books(connection, allowed)
         for job in allowed:
             book = books[job.project, job.payload["scope"]]
-            _note_failures(book, job.payload["failures"])
-            if job.payload["steps"] and _supersedes(book, job):
-                _file(book, job, scores[job.id], vetting.review or job.payload["review"])
+            review = vetting.review or job.payload["review"]
+            procedure = _file(book, job, scores[job.id], review) if job.payload["steps"] else None
+            if not review or (
+                procedure and connection.execute(PROCEDURE, book.key(procedure)).one().status == "active"
+            ):
+                _note_failures(book, job.payload["failures"])
 
     return write
 
@@ -156,23 +181,17 @@ def _books(connection: Connection, live: Sequence[Job]) -> dict[tuple[str, str],
     }
 
 
-def _supersedes(book: Book, job: Job) -> bool:
-    """Takes out the earlier capture of a task that has gone on. False if that capture already holds all of it."""
-    row = job.payload["row"]
-    earlier = job.payload["is_again"] and book.connection.execute(_OF_TASK, book.key(row["task"])).first()
-    if not earlier or earlier.subject != job.subject:
-        return True
-    if earlier.length < row["length"]:
-        book.connection.execute(delete(runs).filter_by(**book.place, id=earlier.id))
-        book.count(earlier._mapping, -1)
-    elif job.payload["is_over"]:
-        telemetry.count("captures", outcome="skipped", reason="already_captured")
-        return False
-    return True
-
-
-def _file(book: Book, job: Job, judge_score: float | None, review: bool) -> None:
-    held, connection = job.payload, book.connection
+def _file(book: Book, job: Job, judge_score: float | None, review: bool) -> str | None:
+    """Gives the run's procedure, or None if an earlier capture already holds all of the task."""
+    held, connection, verdicts = job.payload, book.connection, {}
+    if earlier := connection.execute(_RUN, book.key(held["row"]["id"])).mappings().first():
+        if earlier["length"] >= held["row"]["length"]:
+            telemetry.count("captures", outcome="skipped", reason="already_captured")
+            return None
+        connection.execute(delete(runs).filter_by(**book.place, id=earlier["id"]))
+        book.count(earlier, -1)
+        verdicts = {"ratings": earlier["ratings"] | held["row"]["ratings"]}
+        verdicts |= {"human_verdict": earlier["human_verdict"]} if held["row"]["human_verdict"] is None else {}
     terms = words.terms(held["request"]).tobytes()
     request = hashlib.sha256(terms or held["request"].encode()).hexdigest()[:32]
     known = connection.execute(_REQUEST, book.key(request)).first()
@@ -181,14 +200,19 @@ def _file(book: Book, job: Job, judge_score: float | None, review: bool) -> None
     if known is None or not registry.is_current(connection, known.embedder):
         queue.add(connection, [_embedding(job, book.scope, request, held["request"])])
     procedure, outcome = _place(book, held, review)
-    row = book.place | held["row"] | {"procedure": procedure, "request": request, "outcome": outcome}
+    row = (
+        book.place
+        | held["row"]
+        | verdicts
+        | {"suggested": held["parent"]}
+        | {"procedure": procedure, "request": request, "outcome": outcome}
+    )
     row |= {"subject": job.subject, "text": job.subject and held["request"], "judge_score": judge_score}
     row["occurred_at"] = datetime.fromisoformat(held["at"])
     connection.execute(_INSERT_RUN, row)
     book.count(row, 1)
-    if held["parent"] not in (None, procedure) and verdict(row)[0]:
-        book.tally(held["parent"], request, passed_over=1)
     telemetry.count("captures", outcome=outcome)
+    return procedure
 
 
 def _embedding(job: Job, scope: str, request: str, text: str) -> Job:

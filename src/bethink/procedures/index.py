@@ -93,7 +93,7 @@ class ScopeIndex(Index):
         self.vectors = Vectors()
         self.terms: list[words.Terms] = []
         self.lengths = np.zeros(0, np.int32)
-        self.served = np.zeros(0, bool)  # whether any run of the request succeeded
+        self.served = np.zeros(0, bool)  # whether a procedure that may be suggested has succeeded on it
         self.ballots: list[dict[Known, Record]] = []
         self.procedures: dict[str, Known] = {}
         self.failures: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
@@ -112,10 +112,12 @@ class ScopeIndex(Index):
         since = scope | {"after": self.revision}
         counted = connection.execute(_TALLIES, since).all()  # first, so that all that they name is read after them
         self._add_requests(connection.execute(_REQUESTS, since).all(), space)
+        approved = False
         for row in connection.execute(_PROCEDURES, since):
             known = self.procedures.setdefault(
                 row.id, Known(row.id, parent=row.parent, lineage=row.lineage, version=row.version)
             )
+            approved |= known.record.runs > 0 and known.status != row.status
             known.steps, known.status, known.streak = graph.from_json(row.steps), row.status, row.streak
             known.tools = tuple(tool for tool, _ in groupby(step.tool for step in known.steps))
         for row in connection.execute(_LESSONS, since):
@@ -123,6 +125,8 @@ class ScopeIndex(Index):
         for row in counted:
             if row.procedure in self.procedures and row.request in self._numbers:  # else deleted meanwhile
                 self._count(self.procedures[row.procedure], self._numbers[row.request], row)
+        for request in range(len(self) if approved else 0):
+            self._note_served(request)
         self.revision = revision
 
     def _add_requests(self, rows: Sequence[AnyRow], space: Space | None) -> None:
@@ -137,13 +141,18 @@ class ScopeIndex(Index):
         embedded = [row for row in rows if space and row.embedder == space.id]
         self.vectors.put([self._numbers[row.id] for row in embedded], [row.vector for row in embedded])
 
+    def _note_served(self, request: int) -> None:
+        self.served[request] = any(
+            record.successes and known.status == "active" for known, record in self.ballots[request].items()
+        )
+
     def _count(self, known: Known, request: int, row: AnyRow) -> None:
         ballot = self.ballots[request]
         old, new = ballot.get(known), Record(*(getattr(row, name) for name in Record.__slots__))
         known.record.add(old or Record(), -1)
         known.record.add(new)
         ballot[known] = new
-        self.served[request] = any(record.successes for record in ballot.values())
+        self._note_served(request)
         self._tallies += old is None
 
 

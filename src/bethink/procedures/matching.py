@@ -1,5 +1,6 @@
 """From the vote to what is suggested, if anything: a wrong suggestion is worse than none."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from bethink.runtime import Runtime
 from bethink.storage.schema import now
 
 MIN_SIMILARITY = 0.42
+_YOUNG_SCOPE = 0.16
 _SUPPORT = 0.36
 _AGREEMENT = 0.35
 _LEAD = 1.1  # over the best that shares no tool with it
@@ -41,7 +43,8 @@ def find(
     index = current_index(runtime.database, runtime.cache, space, project, scope)
     if index is None:
         return []
-    floor = MIN_SIMILARITY if floor is None else floor
+    if floor is None:  # in a young scope a request has no rivals, and would win however loose its likeness
+        floor = MIN_SIMILARITY + _YOUNG_SCOPE * math.exp(-len(index) / 30)
     with index.lock:
         ranked = sorted(
             candidates(index, request, space, vector, now()), key=lambda found: (-_score(found), found.known.id)

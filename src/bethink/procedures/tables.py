@@ -74,8 +74,9 @@ runs = _of_scope(
     Column("procedure", Id, nullable=False),
     Column("request", Id, nullable=False),
     Column("text", Text),  # the request, masked; kept only with a subject, by whom it can be erased
-    Column("task", Id, nullable=False),  # the same for each capture of a task that goes on
+    Column("task", Id, nullable=False),  # a digest of its messages, by which a capture of more of them finds it
     Column("length", Integer, nullable=False),  # of the task, in messages
+    Column("suggested", Id),  # the procedure that the run was given
     Column("outcome", Text, nullable=False),
     Column("subject", Id),
     Column("source", Text, nullable=False),

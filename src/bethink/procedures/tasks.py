@@ -12,25 +12,29 @@ _OPEN_DOOR = re.compile(
     r"|how (?:can|may) i (?:help|assist)|what can i (?:do|help)|feel free|if you (?:need|have) any)[^.!?\n]*[.!?]?"
 )
 _NEEDS = re.compile(
-    r"\b(?:please (?:\w+ )?(?:provide|confirm|tell|share|send|give|specify|choose|select|reply|let me know|verify)"
-    r"|(?:could|can|would|will|do) you (?:please )?(?:provide|confirm|tell|share|send|give|specify|clarify|want me)"
-    r"|i(?:'ll| will)? need (?:you|your|the|a few|some)|(?:shall|should|may) i|to proceed|go ahead|to confirm"
-    r"|(?:which|what(?:'s| is| are)|when|where|how many)\b[^.!?\n]*\?)"
+    r"\b(?:(?:please|(?:could|can|would|will) you)(?: \w+){0,2}? (?:provide|confirm|tell me|share|specify|choose|select"
+    r"|clarify|verify|reply|let me know (?:which|what|the|your|how))"
+    r"|i(?:'ll| will)? need (?:you|your|the|a few|some)|(?:shall|should|may) i|do you (?:want me|confirm)"
+    r"|(?:to|before i|before we|i can) proceed|(?:which|what|when|where|how many)\b[^.!?\n]{0,200}\?)"
 )
 _DONE = re.compile(
-    r"\b(?:(?:has|have) (?:now )?been (?:\w+ly )?\w+ed|successfully|all set|done"
-    r"|is (?:now )?(?:booked|confirmed|complete|refunded|cancell?ed)"
-    r"|i(?:'ve| have) (?!found|located|verified|checked|looked|pulled)(?:\w+ed|sent|set|made))\b"
+    r"\b(?:(?:has|have) (?:now )?been (?:\w+ly )?\w+ed|successfully|all set|done|on its way"
+    r"|is (?:now )?(?:booked|confirmed|complete|refunded|scheduled|cancell?ed))\b"
+    r"|(?:^\W*|\bi(?:'ve| have)? )(?!found|located|verified|checked|looked|pulled|based|\w*eed\b)"
+    r"(?:\w{2,}ed|sent|made)\b"
 )
 _YES = re.compile(r"\W*(?:yes|yeah|yep|sure|ok|okay|please do|go ahead|confirm\w*|correct|proceed|do it)\b")
+_NO = re.compile(r"\W*(?:no|nope|don't|do not|stop|not now|cancel that)\b")
 _MOVING_ON = re.compile(
     r"\b(?:never ?mind|forget (?:it|that)|something else|another (?:thing|question)|unrelated|separately)\b"
 )
 _REQUEST = re.compile(
-    r"\W*(?:(?:also|now|next|and|actually|thanks|thank you|great)\W+)*"
-    r"(?:(?:can|could|would) you|how (?:do|can)|what(?:'s| is)|i(?: need| want|'d like| would like) to"
-    r"|(?:please )?(?:book|find|send|cancel|show|tell|check|create|schedule|order))\b"
+    r"\W*(?:(?:also|now|next|and|actually|thanks|thank you|great|ok|okay)\W+)*"
+    r"(?:(?:can|could|would) you|how (?:do|can)|(?:what|where|when)(?:'s| is| will)"
+    r"|i(?: need| want|'d like| would like) to"
+    r"|(?:please )?(?:book|find|send|cancel|show|tell|check|create|schedule|change|update|delete|add|refund|set|get))\b"
 )
+_SHORT_ANSWER = 8  # words
 
 
 def tasks(messages: Sequence[Message]) -> list[Sequence[Message]]:
@@ -59,16 +63,21 @@ def awaits_reply(reply: Message) -> bool:
     return bool(_NEEDS.search(text)) and not _DONE.search(text)
 
 
+def was_declined(task: Sequence[Message]) -> bool:
+    """Whether it ends with the person saying no to a step that the assistant was waiting to take."""
+    last = max(place for place, message in enumerate(task) if message.role == "user" and message.content.strip())
+    stopped = last > 0 and not any(message.tool_calls for message in task[last:])
+    return stopped and bool(_NO.match(_folded(task[last]))) and awaits_reply(task[last - 1])
+
+
 def _continues(request: Message, reply: Message, message: Message) -> bool:
-    said = _folded(message)
+    said, awaited = _folded(message), awaits_reply(reply)
     if not may_go_on(reply) or (_MOVING_ON.search(said[:100]) and not _YES.match(said)):
         return False
-    if _YES.match(said):
-        return True
-    if not _REQUEST.match(said):
-        return not _DONE.search(_folded(reply)) or bool(_NEEDS.search(_folded(reply)))
-    # Put as a request, it is still an answer if one is awaited and it keeps to the topic.
-    return awaits_reply(reply) and bool(term_set(said) & term_set(f"{_folded(request)} {_folded(reply)}"))
+    if _REQUEST.match(said):  # still an answer, if one is awaited and it keeps to the topic
+        return awaited and bool(term_set(said) & term_set(f"{_folded(request)} {_folded(reply)}"))
+    # After a mere offer, only a yes or a short answer carries on.
+    return awaited or bool(_YES.match(said) or _NEEDS.search(_folded(reply))) or len(said.split()) <= _SHORT_ANSWER
 
 
 def _folded(message: Message) -> str:

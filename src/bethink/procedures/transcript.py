@@ -8,11 +8,11 @@ from typing import Literal
 
 from bethink import limits
 from bethink.arguments import clip
-from bethink.indexing.words import term_set
+from bethink.indexing.words import SMALL_TALK, hashed, term_set
 from bethink.procedures import values
 from bethink.procedures.calls import Call, Signatures, paired
 from bethink.procedures.graph import Step
-from bethink.procedures.tasks import awaits_reply, tasks
+from bethink.procedures.tasks import awaits_reply, tasks, was_declined
 from bethink.turns.messages import Message
 from bethink.turns.redaction import Redact
 
@@ -21,6 +21,8 @@ Failure = tuple[str, tuple[str, ...]]
 """A tool that failed, and those that had succeeded before it."""
 
 _LONGEST_LOOP = 4  # steps
+_REPLIES_BACK = 50
+_NO_TOPIC = set(hashed(SMALL_TALK).tolist()) | term_set("need help question problem issue")
 _FAILURES_KEPT = 16
 
 
@@ -36,17 +38,17 @@ class Reduced:
     succeeded: bool = False
     """Whether it ends in an answer, and its last call did not fail."""
     task: str = ""
-    """The same for every capture of one task, however far it had come."""
+    """A digest of all its messages."""
     length: int = 0
     """In messages."""
-    is_again: bool = False
-    """Whether an earlier capture may hold some of this task, which went on after a reply."""
-    is_over: bool = False
-    """Whether an earlier capture may hold all of it, since the conversation has moved on."""
+    captured_as: Sequence[str] = ()
+    """The digests that it had at each earlier reply, when it may already have been captured."""
 
 
-def reduce(messages: Sequence[Message], redact: Redact, signatures: Signatures | None = None) -> Reduced:
-    """Of the last task that called a tool."""
+def reduce(
+    messages: Sequence[Message], redact: Redact, signatures: Signatures | None = None, finished: bool = False
+) -> Reduced:
+    """Of the last task that called a tool. `finished` overrules an ending that seems to wait for an answer."""
     found = tasks(messages)
     task = next((task for task in reversed(found) if any(message.tool_calls for message in task)), None)
     if task is None:
@@ -56,35 +58,45 @@ def reduce(messages: Sequence[Message], redact: Redact, signatures: Signatures |
     if any(call.result is None and call.batch == last_reply for call in calls):
         return Reduced("pending_tool_calls")
     settled = [call for call in calls if call.is_step and call.result]
-    if task is found[-1] and not task[last_reply].tool_calls and awaits_reply(task[last_reply]):
-        return Reduced("awaiting_reply", _failures(settled))
+    # Redacted first: masking would break up the patterns that a redactor looks for.
+    request = values.masked(clip(redact(request_of(task)), limits.QUESTION_READ), calls)
+    if not (finished or task[last_reply].tool_calls) and awaits_reply(task[last_reply]):
+        return Reduced("awaiting_reply", _failures(settled), request)
     groups, loops = _folded([list(group) for _, group in groupby(_successes(settled), lambda call: call.shape)])
     if not 0 < len(groups) <= limits.PROCEDURE_STEPS:
-        return Reduced("too_many_steps" if groups else "no_tool_calls", _failures(settled))
+        return Reduced("too_many_steps" if groups else "no_tool_calls", _failures(settled), request)
     steps = tuple(
         Step(*group[0].shape, sources, at > 0 and group[0].batch == groups[at - 1][0].batch, loops.get(at))
         for at, (group, sources) in enumerate(zip(groups, values.origins(groups, task), strict=True))
     )
     answer = "" if task[last_reply].tool_calls else task[last_reply].content.strip()
-    opening = next(message for message in task if message.tool_calls).tool_calls[0]
+    digests = _digests(task)
+    replied = [digests[place - 1] for place in range(calls[0].batch, len(task)) if task[place].role == "user"]
     return Reduced(
         failures=_failures(settled),
-        # Redacted first: masking would break up the patterns that a redactor looks for.
-        request=values.masked(clip(redact(request_of(task)), limits.QUESTION_READ), calls),
+        request=request,
         steps=steps,
         answer=answer,
-        succeeded=bool(answer) and not settled[-1].failed,
-        task=hashlib.sha256(f"{task[0].content[:500]}\0{opening.id}\0{opening.arguments}".encode()).hexdigest()[:32],
+        succeeded=bool(answer) and not settled[-1].failed and not was_declined(task),
+        task=digests[-1],
         length=len(task),
-        is_over=task is not found[-1],
-        is_again=task is not found[-1] or any(message.role == "user" for message in task[calls[0].batch :]),
+        captured_as=replied[-_REPLIES_BACK:] + [digests[-1]] * (task is not found[-1]),
     )
 
 
 def request_of(task: Sequence[Message]) -> str:
-    """The first words, or the first two messages if it opens with no more than "I need help"."""
+    """The first words that say more than "Hello, I have a question"."""
     said = [message.content for message in task if message.role == "user" and message.content.strip()]
-    return "\n".join(said[: 1 if len(term_set(said[0][:500]) - term_set("hi hello need help please")) > 0 else 2])
+    return next((text for text in said if term_set(text[:500]) - _NO_TOPIC), said[0])
+
+
+def _digests(task: Sequence[Message]) -> list[str]:
+    """One for each beginning of the task."""
+    running, found = hashlib.sha256(), []
+    for message in task:
+        running.update(repr((message.role, message.content[:200], [call.id for call in message.tool_calls])).encode())
+        found.append(running.hexdigest()[:32])
+    return found
 
 
 def _successes(calls: Sequence[Call]) -> list[Call]:

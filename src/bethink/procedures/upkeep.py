@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select, delete, exists, func, select, update
 
 from bethink.errors import ConflictError, NotFoundError
 from bethink.procedures import filing, graph
-from bethink.procedures.book import SET_PROCEDURE, Book, to_run
+from bethink.procedures.book import PROCEDURE, SET_PROCEDURE, Book, to_run
 from bethink.procedures.results import Procedure, Run, Status
 from bethink.procedures.tables import lessons, procedures, requests, runs, scopes, tallies
 from bethink.storage.schema import AnyRow
@@ -27,20 +27,17 @@ def give_verdict(
     connection: Connection, project: str, scope: str, id: str, worked: bool | None, ratings: Mapping[str, float]
 ) -> None:
     changes = {} if worked is None else {"human_verdict": worked}
-    queued = select(jobs.c.id, jobs.c.payload).where(
-        jobs.c.project == project, jobs.c.kind.in_([filing.FILE, filing.VET])
-    )
-    for job in connection.execute(
-        queued.where(jobs.c.payload[("row", "id")].as_string() == id).with_for_update()
-    ).all():
-        if job.payload["scope"] == scope:  # the worker reads the payload again as it files the run
-            row = job.payload["row"] | changes | {"ratings": job.payload["row"]["ratings"] | dict(ratings)}
-            connection.execute(update(jobs).filter_by(id=job.id).values(payload=job.payload | {"row": row}))
-            return
+    waiting = filing.queued(project, scope).where(jobs.c.payload[("row", "id")].as_string() == id)
+    queued = connection.execute(waiting.with_for_update()).all()
+    for job in queued:  # the worker reads the payload again as it files the run
+        row = job.payload["row"] | changes | {"ratings": job.payload["row"]["ratings"] | dict(ratings)}
+        connection.execute(update(jobs).filter_by(id=job.id).values(payload=job.payload | {"row": row}))
     book = Book.open(connection, project, scope)
     old = connection.execute(select(runs).filter_by(**book.place, id=id)).mappings().first()
     if old is None:
-        raise NotFoundError("id: this scope has no such run. It may have been refused, replaced or pruned.")
+        if queued:
+            return
+        raise NotFoundError("id: this scope has no such run. It may have been refused or pruned.")
     changes |= {"ratings": old["ratings"] | dict(ratings)}
     connection.execute(update(runs).filter_by(**book.place, id=id).values(changes))
     book.count(dict(old), -1)
@@ -86,7 +83,7 @@ def prune_procedures(book: Book, before: datetime) -> tuple[int, int]:
         if max(row.created_at, row.last_run_at or row.created_at) >= before:
             kept.update(_ancestry(row, rows))
     unused = sorted(rows.keys() - kept)
-    return _delete(book, unused) if unused else 0, len(unused)
+    return _delete(book, unused) if unused else 0, sum(rows[id].runs > 0 for id in unused)
 
 
 def export(connection: Connection, project: str, scope: str | None, subject: str | None) -> dict[str, Any]:
@@ -111,7 +108,7 @@ def export(connection: Connection, project: str, scope: str | None, subject: str
 
 
 def _held(book: Book, id: str) -> AnyRow:
-    row = book.connection.execute(filing.PROCEDURE, book.key(id)).first()
+    row = book.connection.execute(PROCEDURE, book.key(id)).first()
     if row is None:
         raise NotFoundError("id: this scope has no such procedure.")
     return row

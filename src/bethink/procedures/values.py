@@ -10,7 +10,7 @@ from bethink.procedures.calls import Call, leaves
 from bethink.turns.messages import Message
 
 _TOKEN = regex.compile(rf"[\w--[{UNSPACED}]]+|\w", regex.V1)
-_SPECIFIC = re.compile(r"\d|^[A-Z]")
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]+")
 _READ = 20_000  # characters of each message that are searched for values
 _LOOK_BACK = 40  # results
 
@@ -36,28 +36,11 @@ def masked(request: str, calls: Iterable[Call]) -> str:
     """The request without the run's values, so that it says what was asked and not of what.
 
     A tool that takes free text, such as a search, is passed the request's very topic. Where masking would take
-    most of the request, it takes only numbers and names.
+    most of the request, it takes only numbers, addresses and names.
     """
     values = {leaf for call in calls for leaf in leaves(call.values)}
-    values |= {
-        part for value in values if "@" in value and " " not in value for part in value.partition("@")[0].split(".")
-    }
-    phrases, tokens = set(map(_spaced, values)), list(_TOKEN.finditer(request))
-    used, folded = {word for phrase in phrases for word in phrase.split()}, [token[0].casefold() for token in tokens]
-    specific = {
-        at
-        for at, token in enumerate(tokens)
-        if folded[at] in used and _SPECIFIC.search(token[0], 0) and (at or not token[0].isalpha())
-    }
-    whole, spaced = set(), f" {' '.join(folded)} "
-    for phrase in (phrase for phrase in phrases if phrase.strip() and phrase in spaced):
-        words = phrase.split()
-        whole |= {
-            at + step
-            for at in range(len(folded))
-            if folded[at : at + len(words)] == words
-            for step in range(len(words))
-        }
+    tokens = list(_TOKEN.finditer(request))
+    specific, whole = _specific(request, tokens, values), _whole_values(tokens, values)
 
     def without(places: set[int]) -> str:
         starts = {tokens[at].start() for at in places}
@@ -66,6 +49,33 @@ def masked(request: str, calls: Iterable[Call]) -> str:
 
     fully, lightly = without(specific | whole), without(specific)
     return fully if 2 * len(term_set(fully)) > len(term_set(lightly)) else lightly
+
+
+def _specific(request: str, tokens: Sequence[regex.Match[str]], values: set[str]) -> set[int]:
+    """The places of numbers and addresses, and of capitalised words that the run used."""
+    used = {word for value in values for word in _spaced(value).split()}
+    names = {word for value in values if value.istitle() and 1 < len(value.split()) < 4 for word in value.split()}
+    addresses = [found.span() for found in _ADDRESS.finditer(request)]
+    return {
+        at
+        for at, token in enumerate(tokens)
+        if any(map(str.isdigit, token[0]))
+        or any(start <= token.start() < stop for start, stop in addresses)
+        # Any first word has a capital, so it goes only as part of a full name.
+        or (token[0][0].isupper() and (token[0].casefold() in used if at else token[0] in names))
+    }
+
+
+def _whole_values(tokens: Sequence[regex.Match[str]], values: set[str]) -> set[int]:
+    """The places where a value stands whole, or the name in an email address that is one."""
+    names = {part for value in values if _ADDRESS.fullmatch(value) for part in value.partition("@")[0].split(".")}
+    folded = [token[0].casefold() for token in tokens]
+    spaced, places = f" {' '.join(folded)} ", set[int]()
+    for phrase in {phrase for phrase in map(_spaced, values | names) if phrase.strip() and phrase in spaced}:
+        words = phrase.split()
+        for at in (at for at in range(len(folded)) if folded[at : at + len(words)] == words):
+            places.update(range(at, at + len(words)))
+    return places
 
 
 def _is_distinctive(value: str) -> bool:

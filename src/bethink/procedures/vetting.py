@@ -1,5 +1,6 @@
 """The guard, which may refuse a run, and the judge, which says whether it worked."""
 
+import inspect
 import json
 import threading
 from collections.abc import Callable
@@ -57,6 +58,11 @@ class Vetting:
     guard: Guard | None = None
     judge: Judge | None = None
     review: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("guard", "judge"):
+            if inspect.iscoroutinefunction(getattr(self, name)):
+                raise InvalidArgumentError(f"{name}: must not be async. It runs in a thread of its own.")
 
     def allows(self, run: Captured) -> bool:
         """Fails closed: a guard that raises, stalls or gives anything but True has refused."""

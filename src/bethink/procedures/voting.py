@@ -108,12 +108,14 @@ def _witnessed(index: ScopeIndex, similarity: Array, backed: list[Known]) -> Arr
     """Even a run that failed shows which tools a request calls for."""
     tried: defaultdict[tuple[str, ...], float] = defaultdict(float)
     for witness in _nearest(similarity, _WITNESSES):
-        ballot = index.ballots[witness]
+        ballot = {known: record for known, record in index.ballots[witness].items() if known.status == "active"}
         weight = np.exp(_WITNESS_SHARPNESS * (similarity[witness] - 1)) / (
             sum(record.runs for record in ballot.values()) or 1
         )
         for known, record in ballot.items():
             tried[known.tools] += weight * record.runs
+    if not tried:
+        return np.zeros(len(backed))
     return np.asarray(
         _overlap([known.tools for known in backed], list(tried)) @ list(tried.values()) / (sum(tried.values()) or 1)
     )

@@ -38,11 +38,6 @@ _OVERVIEW = re.compile(
 _PERSON_MEANT = frozenset(("he", "she", "him", "her", "his", "hers", "they", "them", "their"))
 _THING_MEANT = frozenset(("it", "its", "that", "this", "those", "these", "there", "one", "and"))
 
-_PLEASANTRIES = """
-    hi hello hey thanks thank cheers ok okay yes yeah yep nope sure fine good great cool nice perfect awesome right
-    bye goodbye morning evening lol haha wow sorry lot got sounds well hmm
-"""
-_SMALL_TALK = frozenset(words.stems(_PLEASANTRIES.split()))
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 _ASIDE = 0.2  # the emphasis of a term in the body of a long message, or in the messages before a follow-up
@@ -84,7 +79,7 @@ def read_question(
     stems = words.stems(word for word, name in zip(spoken, bare, strict=True) if name not in names) or words.stems(
         spoken
     )
-    stems = [] if _SMALL_TALK.issuperset(stems) else stems
+    stems = [] if words.SMALL_TALK.issuperset(stems) else stems
     codes = words.codes(folded)
     before = _last_exchange(recent) if _is_follow_up(set(bare), len(stems)) else ""
 

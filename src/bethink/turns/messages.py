@@ -95,14 +95,29 @@ def read_message(item: MessageLike) -> Message:
         raise LimitError(f"name is longer than the limit of {limits.NAME} characters")
     if not isinstance(calls, list | tuple):
         raise InvalidArgumentError("tool_calls must be a list")
+    content = fields.get("content")
     return Message(
         role=role,
-        content=_text(fields.get("content")),
+        content=_json(content) if role == "tool" and _is_data(content) else _text(content),
         name=name.strip() or None,
         tool_calls=tuple(map(_tool_call, calls)),
         tool_call_id=_string(fields, "tool_call_id") or None,
         is_error=fields.get("is_error") is True,
     )
+
+
+def _is_data(content: object) -> bool:
+    """Whether a tool's result was passed as it came, and not as text or parts."""
+    if isinstance(content, list | tuple):
+        return not all(isinstance(part, str) or (isinstance(part, Mapping) and "type" in part) for part in content)
+    return not isinstance(content, str | None)
+
+
+def _json(value: object) -> str:
+    try:
+        return well_formed(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+    except (TypeError, ValueError, RecursionError):
+        raise InvalidArgumentError("a tool's arguments and result must be JSON") from None
 
 
 def _text(content: object) -> str:
@@ -117,12 +132,7 @@ def _text(content: object) -> str:
 def _tool_call(item: object) -> ToolCall:
     call = _fields(item, "a tool call")
     function = _fields(call.get("function") or call, "a tool call's function")
-    arguments = function.get("arguments") or ""
-    try:
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False, default=str)
-    except (TypeError, ValueError, RecursionError):
-        raise InvalidArgumentError("a tool call's arguments must be JSON") from None
-    return ToolCall(_string(call, "id"), _string(function, "name"), well_formed(text))
+    return ToolCall(_string(call, "id"), _string(function, "name"), _json(function.get("arguments") or ""))
 
 
 def _fields(item: object, what: str) -> Mapping[str, Any]:

@@ -71,7 +71,10 @@ class Injection(af.ChatMiddleware):
         options: Any = context.options or {}
         present = options.get("tools") or []
         self.tools |= {tool.name: tool for tool in present if isinstance(tool, af.FunctionTool)}
-        if missing := [tool for tool in self.offered if tool.name not in self.tools]:
+        if missing := [
+            tool for tool in self.offered if tool.name not in {getattr(other, "name", None) for other in present}
+        ]:
+            self.tools |= {tool.name: tool for tool in missing}
             options["tools"] = [*present, *missing]
             options.setdefault("tool_choice", "auto")
 

@@ -165,18 +165,23 @@ class MemoryProvider(af.ContextProvider):
         response = context.response or af.AgentResponse()
         replies = [message for run in turn.runs if run.response for message in run.response.messages]
         turn.exchange.transcript += translate(replies)
-        turn.exchange.tools = definitions(turn.injection.tools.values())
+        if turn.injection.tools:
+            turn.exchange.tools = definitions(
+                tool for tool in turn.injection.tools.values() if tool not in turn.injection.offered
+            )
         if turn.exchange.forgotten:
             state[_FORGOTTEN] = turn.exchange.forgotten
         await pauses.release(state, turn.exchange, turn.left_waiting)
+        rejected = any(is_rejection(content) for message in replies for content in message.contents)
+        turn.exchange.failed |= (
+            rejected or turn.injection.cut_short or response.finish_reason in ("length", "content_filter")
+        )
         if waiting_on := open_calls(response):
             pauses.pause(state, turn.exchange, waiting_on)
             return
         open_tasks.keep(state, turn.exchange)
-        rejected = any(is_rejection(content) for message in replies for content in message.contents)
-        failed = rejected or turn.injection.cut_short or response.finish_reason in ("length", "content_filter")
         turn.exchange.receipt = response.additional_properties.setdefault(self.source_id, {})
-        await turn.exchange.finish(response, failed=failed)
+        await turn.exchange.finish(response)
 
     def _ended_loop(self, context: af.SessionContext) -> _Turn | None:
         """A loop ends on a new context, which shares only the input messages with that of its first run."""

@@ -11,7 +11,7 @@ from bethink.facts.proposals import Proposal
 from bethink.facts.vocabulary import BUILT_IN
 
 _RELATIVE_VERBS: tuple[tuple[str, str, kinds.Check], ...] = (
-    ("bought|purchased|own|inherited|acquired|had(?= since| for)", "owns", kinds.concrete),
+    ("bought|purchased|own|inherited|had(?= since| for)", "owns", kinds.concrete),
     ("got|ordered|picked up|received", "owns", kinds.belonging),
     ("(?:got|ordered|picked up)(?= from| at| on| last| recently)", "owns", kinds.concrete),
     ("joined|belong to", "member_of", kinds.one_of(lexicon.GROUPS)),
@@ -23,7 +23,6 @@ _RELATIVE_VERBS: tuple[tuple[str, str, kinds.Check], ...] = (
 )
 _BEFORE_VERB = r"(?:have )?(?:(?:\w+ly|just|also|already) )*"
 _BREAKS = ("", ",", "-", "but", "so", "i", "we", "he", "she", "they", "that", "about", "will", "would", "am")
-_HAVING_BEEN = re.compile("(?:after|since|while) (?:attending|participating in|completing|volunteering at) ")
 _JOURNEY = re.compile(
     r"(?:(?:on|during|from|took) (?:an?|my|our) (?:\S+ ){0,2}(?:trips?|travels|holiday|vacation|visit|honeymoon)"
     r" (?:to|in)|(?:stayed|was|were|hiked|camped|hiking|camping|days|weeks?|weekend) (?:in|at)) "
@@ -45,19 +44,6 @@ def in_relative_clause(clause: Clause) -> Iterator[Proposal]:
             if (has_gap or time_at(tokens, after)) and not is_given and accepts(tokens, thing):
                 proposal = clause.propose(predicate, thing.start, thing.end, through=after)
                 yield replace(proposal, tense="past" if BUILT_IN[predicate].event else "present")
-
-
-def looking_back(clause: Clause) -> Iterator[Proposal]:
-    """For "I've been sketching since attending a workshop", where the tense shows that it is over."""
-    tokens = clause.tokens
-    if not re.match(r"\w+ (?:have|was|got|\w+[^e]ed) ", tokens.ahead(clause.start, 2)):
-        return
-    for at in range(clause.start + 1, clause.start + 20):
-        if tokens[at] in lexicon.NOT_DONE or tokens[at] in ("i", "he", "she", "they", "to", "who"):
-            return
-        found = _HAVING_BEEN.match(tokens.ahead(at, 3))
-        if found and (event := noun_phrase(tokens, at + found[0].count(" "))) and kinds.gathering(tokens, event):
-            yield replace(clause.propose("participated_in", event.start, event.end), tense="past")
 
 
 def whereabouts(clause: Clause) -> Iterator[Proposal]:

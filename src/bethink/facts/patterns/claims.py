@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bethink.facts.patterns import kinds, lexicon, pronouns
-from bethink.facts.patterns.asides import in_relative_clause, looking_back, whereabouts
+from bethink.facts.patterns.asides import in_relative_clause, whereabouts
 from bethink.facts.patterns.clauses import Clause, is_doubted, opens_clause
 from bethink.facts.patterns.phrases import name_end, noun_phrase
 from bethink.facts.patterns.possessives import possessed, said_backwards
@@ -63,7 +63,6 @@ def _of_the_speaker(clause: Clause) -> Iterator[Proposal]:
     elif opens_clause(tokens, at):
         yield from predicated(clause, at + 1)
         yield from whereabouts(clause)
-        yield from looking_back(clause)
         yield from _self_introduction(clause)
     elif tokens[at - 1] in _TIME_OR_PLACE and not is_doubted(tokens, at, _TIME_OR_PLACE):
         # "When I live in Oslo" may never be, but "when I visited Oslo" was.

@@ -175,6 +175,7 @@ def _procedures() -> None:
         *_key("project", "scope", "id"),
         *required(ID, "procedure", "request", "task"),
         sa.Column("text", sa.Text),
+        sa.Column("suggested", ID),
         *required(sa.Integer, "length"),
         *required(sa.Text, "outcome", "source"),
         sa.Column("subject", ID),
