@@ -18,6 +18,28 @@ def said(text, polarity="asserted"):
 
 STATED = {
     "My name is Dara Quinn.": ["I has_name Dara Quinn"],
+    "I need to renew my passport.": ["I intends_to renew my passport"],
+    "I'm trying to improve my backhand.": ["I intends_to improve my backhand"],
+    "I'll be attending a robotics fair.": ["I intends_to attending a robotics fair"],
+    "I have a recital coming up.": ["I intends_to recital"],
+    "I booked a flight to Accra.": ["I intends_to flight to Accra"],
+    "I'm planning to spend two weeks in Peru.": ["I intends_to spend two weeks in Peru"],
+    "I had the chance to visit Petra.": ["I visited Petra"],
+    "I performed at a street festival.": ["I participated_in street festival"],
+    "We went ice skating.": ["I participated_in ice skating"],
+    "It came up in my ethics class.": ["I participated_in ethics class"],
+    "I got a good deal on a kayak.": ["I owns kayak"],
+    "I swapped my hob for an induction cooker.": ["I owns induction cooker"],
+    "I've been working on a screenplay.": ["I created screenplay"],
+    "I started my own podcast.": ["I created podcast"],
+    "I've been keeping a diary and doing pilates.": ["I practises keeping a diary", "I practises pilates"],
+    "I wake up at 5:45.": ["I practises wake up at 5:45"],
+    "I use an app called Tally.": ["I uses app called Tally"],
+    "I love things like origami.": ["I prefers origami"],
+    "I finished reading Middlemarch and it was brilliant.": ["I prefers Middlemarch"],
+    "I donated blankets to Shelter.": ["I contributed_to Shelter"],
+    "I have a background in geology.": ["I knows_about geology"],
+    "I sprained my wrist.": ["I has_condition sprained my wrist"],
     "call me Dara": ["I has_name Dara"],
     "Hi, I'm Dara.": ["I has_name Dara"],
     "I'm 34 years old.": ["I has_age 34"],
@@ -178,6 +200,13 @@ NOT_STATED = """
     I love that idea.
     I like the layout.
     I have a cold.
+    I don't need to renew my passport.
+    I won't be attending the robotics fair.
+    I never got to visit Petra.
+    I finished a novel.
+    I have no experience in geology.
+    I dream of starting my own business.
+    I haven't booked a flight to Accra.
     I got a compliment.
     I've been thinking about pottery.
     I don't eat meat on Fridays.
@@ -274,7 +303,9 @@ def test_what_is_not_stated_gives_no_fact(text):
     assert said(text) == []
 
 
-@pytest.mark.parametrize("text", ["I haven't left Fenwick.", "I'm not just a nurse.", "I left Sam a note."])
+@pytest.mark.parametrize(
+    "text", ["I haven't left Fenwick.", "I'm not just a nurse.", "I haven't fixed my oven.", "I left Sam a note."]
+)
 def test_what_only_looks_like_an_ending_ends_nothing(text):
     assert extract(text) == []
 

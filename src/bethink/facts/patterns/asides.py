@@ -11,12 +11,12 @@ from bethink.facts.proposals import Proposal
 from bethink.facts.vocabulary import BUILT_IN
 
 _RELATIVE_VERBS: tuple[tuple[str, str, kinds.Check], ...] = (
-    ("bought|purchased|own|inherited|had(?= since| for)", "owns", kinds.concrete),
+    ("bought|purchased|own|inherited|acquired|had(?= since| for)", "owns", kinds.concrete),
     ("got|ordered|picked up|received", "owns", kinds.belonging),
     ("(?:got|ordered|picked up)(?= from| at| on| last| recently)", "owns", kinds.concrete),
     ("joined|belong to", "member_of", kinds.one_of(lexicon.GROUPS)),
     ("attended|participated in|took part in|volunteered at", "participated_in", kinds.anything),
-    ("did|went to|took|ran|completed", "participated_in", kinds.gathering),
+    ("did|went to|took|ran|completed|hosted|threw|organi[sz]ed", "participated_in", kinds.gathering),
     ("visited|went to", "visited", kinds.destination),
     ("made|baked|built|wrote|painted|knitted", "created", kinds.concrete),
     ("use|been using|am using", "uses", kinds.concrete),

@@ -1,5 +1,6 @@
 """What kind of thing a phrase names."""
 
+import re
 from collections.abc import Callable
 
 from bethink.facts.patterns import lexicon
@@ -45,7 +46,8 @@ def place(tokens: Tokens, phrase: Phrase) -> bool:
 
 
 def belonging(tokens: Tokens, phrase: Phrase) -> bool:
-    return among(phrase.head, lexicon.BELONGINGS) or product(tokens, phrase)
+    head = tokens[phrase.end - 2] if phrase.head.isdigit() else phrase.head
+    return among(head, lexicon.BELONGINGS) or product(tokens, phrase)
 
 
 def product(tokens: Tokens, phrase: Phrase) -> bool:
@@ -97,19 +99,12 @@ def work(tokens: Tokens, phrase: Phrase) -> bool:
     return among(phrase.head, lexicon.WORKS) and not is_read and not phrase.is_name
 
 
-def particular(tokens: Tokens, phrase: Phrase) -> bool:
-    return phrase.end - phrase.start > 1 and concrete(tokens, phrase)
-
-
-def titled(tokens: Tokens, phrase: Phrase) -> bool:
-    return any(map(tokens.is_capitalised, range(phrase.start, phrase.end)))
-
-
 def routine(tokens: Tokens, phrase: Phrase) -> bool:
     """For a verb that says little without its object, as in "taking walks" and "keeping a diary"."""
-    is_idiom = tokens[phrase.start + 1] in ("track", "care", "sure", "up", "in", "on", "out", "the", "my", "good")
-    is_idiom = is_idiom or tokens.is_capitalised(phrase.start + 1)
-    return not is_idiom and (concrete(tokens, phrase) or gathering(tokens, phrase))
+    is_idiom = re.match("(?:track|care|sure|up|in|on|out|the|my(?! own)|good) ", tokens.ahead(phrase.start + 1, 2))
+    return not (is_idiom or tokens.is_capitalised(phrase.start + 1)) and (
+        concrete(tokens, phrase) or gathering(tokens, phrase)
+    )
 
 
 def gathering(tokens: Tokens, phrase: Phrase) -> bool:

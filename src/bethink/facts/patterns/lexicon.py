@@ -49,7 +49,7 @@ CONDITIONS = _set("""diabetes diabetic asthma asthmatic epilepsy epileptic arthr
     migraines allergies scoliosis sciatica gout tendonitis disabled paralyzed injury pcos""")
 MEDICINES = _set("""insulin metformin aspirin ibuprofen warfarin levothyroxine lithium prozac zoloft lexapro adderall
     ritalin sertraline fluoxetine melatonin antidepressant antihistamine antibiotic statin medication inhaler supplement
-    vitamin""")
+    vitamin relaxant painkiller""")
 MEDICINE_ENDINGS = ("statin", "pril", "olol", "sartan", "prazole", "cillin", "azepam", "alopram", "dipine")
 LANGUAGES = _set("""english french german spanish italian portuguese dutch swedish norwegian danish finnish polish czech
     russian ukrainian greek turkish arabic hebrew persian farsi hindi urdu bengali punjabi tamil chinese mandarin
@@ -86,9 +86,10 @@ BELONGINGS = _set("""car truck van motorcycle motorbike bike bicycle boat house 
     racket mat table shelf blanket pillow perfume tracker heater notebook planner rod reel jewelry suit gear equipment
     kit tool sedan hatchback business blog website box loafers leggings blouse skirt pants trousers cardigan hoodie
     parka sunglasses pendant armchair recliner nightstand cabinet faucet microwave stove kettle knife doll coin stamp
-    figurine poster pedal microphone binoculars stroller crib mower rack luggage cookbook""")
+    figurine poster pedal microphone binoculars stroller crib mower rack luggage cookbook tree""")
 WORKS = _set("""novel book story poem screenplay script thesis dissertation painting piece sculpture figurine portrait
-    quilt blanket scarf sweater model diorama song album podcast app website documentary film essay mural vase""")
+    quilt blanket scarf sweater model diorama song album podcast app website documentary film essay mural vase chapter
+    paper project""")
 VENTURES = _set("business company blog podcast channel shop store newsletter journal garden club")
 WORKPLACES = _set("""hospital clinic school university college bank library restaurant cafe bar bakery shop store
     supermarket factory warehouse farm hotel museum office firm company startup agency nonprofit charity lab gym army

@@ -12,6 +12,7 @@ _LONGEST = 7  # words
 _PARTICIPLE = re.compile(r"\w+[^s']s \w+(?:ing|ed) ")  # after a plural, it begins a clause
 _NO_ACTIVITY = lexicon.ENDS_PHRASE - {"do", "be"} | lexicon.EMPTY_VERBS
 _EXAMPLES = re.compile("(?:, )?(?:like|such as|including) ")
+_NAME_BEARERS = lexicon.PEOPLE | lexicon.ANIMALS | lexicon.ROLES
 _POINTERS = ("this", "that", "these", "those")
 MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?"
@@ -49,6 +50,7 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
     is_introduced = tokens[at + 1] == "new" or tokens[at - 1] in ("bought", "got", "attended", "joined", "visited")
     at += tokens[at] == "both" or (tokens[at] in _POINTERS and is_introduced)
     at += tokens[at] in lexicon.DETERMINERS or tokens[at] == "another"
+    at += tokens.ahead(at - 1, 2) in ("my own ", "of their ", "bought their ", "buying their ")
     at += 2 * (tokens[at] == "$" and tokens[at - 1] == "a")
     at += tokens[at] in ("few", "several", "more", "really", "pretty") or (
         tokens[at] == "little" and tokens[at + 1] in lexicon.LANGUAGES
@@ -82,8 +84,8 @@ def noun_phrase(tokens: Tokens, at: int) -> Phrase | None:
         and end + 1 < (rest := _end(tokens, end + 1)) <= end + 4
     ):
         end = rest
-    elif not (among(head, lexicon.PEOPLE | lexicon.ANIMALS | lexicon.ROLES)) and tokens[end] == "called":
-        end = max(end, name_end(tokens, end + 1) * tokens.is_capitalised(end + 1))
+    elif tokens[end] == "called" and tokens.is_capitalised(end + 1) and not among(head, _NAME_BEARERS):
+        end = name_end(tokens, end + 1)
     return Phrase(at, end, head, is_name)
 
 
@@ -150,9 +152,8 @@ def activity(tokens: Tokens, at: int) -> Phrase | None:
         after = at + stay[0].count(" ")
     thing = None if time_at(tokens, at + 1) else noun_phrase(tokens, after)
     if thing:
-        is_title = not tokens[thing.start - 1].isalnum()
-        is_title = is_title or tokens[thing.start - 1] in ("like", "as", "including")
-        return thing if is_title or tokens[at] in lexicon.LIGHT_VERBS else replace(thing, start=at, is_name=False)
+        is_whole = not tokens[thing.start - 1].isalnum() or tokens[thing.start - 1] in ("like", "as", "including")
+        return thing if is_whole or tokens[at] in lexicon.LIGHT_VERBS else replace(thing, start=at, is_name=False)
     stands_alone = (tokens[at] in lexicon.PASTIMES and tokens[at + 1] not in lexicon.DETERMINERS) or (
         tokens[at].endswith("ing") and not tokens[at + 1].isalpha()
     )

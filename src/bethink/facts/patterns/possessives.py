@@ -176,7 +176,7 @@ def _mentioned(clause: Clause) -> Iterator[Proposal]:
     if not (thing := noun_phrase(tokens, at)) or _is_gone(tokens, at):
         return
     words = tokens.words[thing.start : thing.end]
-    if "'s" in words or words[0] in lexicon.NOT_YET_OR_NO_LONGER:
+    if "'s" in words or tokens[at + 1] in lexicon.NOT_YET_OR_NO_LONGER:
         return
     # In "I take X for my Y" the condition stays in the medicine's quote, so that forgetting it takes both.
     if among(thing.head, lexicon.CONDITIONS - {"allergies", "cholesterol", "injury"}) and tokens[at - 1] != "for":
@@ -190,7 +190,7 @@ def _mentioned(clause: Clause) -> Iterator[Proposal]:
         yield clause.propose("member_of", thing.start, thing.end)
     elif among(thing.head, _SESSIONS) and tokens[thing.end - 2] in lexicon.PASTIMES - {"shopping"} | lexicon.GAMES:
         yield clause.propose("practises", thing.end - 2, thing.end - 1, through=thing.end)
-    elif thing.head in ("course", "class") and len(words) > 1 and words[-2] not in ("main", "online"):
+    elif thing.head in ("course", "class") and len(words) > 1 and words[-2] not in ("main", "second"):
         yield replace(clause.propose("participated_in", thing.start, thing.end), tense="past")
     elif thing.head != "phone" and tokens.ahead(at - 2, 2) not in ("shopping for ", "saving for ", "none of "):
         is_model = _MODEL.search(tokens.written(thing.start, thing.end)) and not kinds.gathering(tokens, thing)

@@ -19,7 +19,7 @@ _NOT_EATEN = re.compile(r"(?:can )?(?:eat|drink)s? ")
 _GIVEN_UP = re.compile(r"(?:have |has )?(?:(?:stopped|quit|gave up|given up)(?: eating| drinking)?|avoids?|cut out) ")
 _FOR_GOOD = ("", "anymore", "any more", "at all", "now", "either", "altogether", "completely")
 _LIKED_IT = re.compile(
-    r" (?:and (?:i )?(?:\w+ly )?(?:loved|enjoyed) it|which i (?:\w+ly )?(?:loved|enjoyed)"
+    r" (?:and (?:i )?(?:\w+ly )?(?:loved|enjoyed) (?:it|them)|which i (?:\w+ly )?(?:loved|enjoyed)"
     r"|and it (?:was|is|'s) (?:\w+ly |so )?(?:amazing|incredible|fantastic|brilliant|hilarious|wonderful)) "
 )
 _HABITUALLY = frozenset(("usually", "regularly", "often", "typically", "normally", "frequently"))
@@ -76,7 +76,7 @@ def predicated(clause: Clause, at: int, elided: str = "") -> Iterator[Proposal]:
     for _ in range(4):
         verb = _verb(tokens, at)
         proposals, end = _apply_rules(clause, verb)
-        if not proposals and elided:
+        if not proposals and elided and (elided != "have been" or tokens[verb.places[0]].endswith("ing")):
             # "I'm vegan and allergic to soy" says "am" only once.
             in_full = replace(verb, words=f"{elided} {verb.words}", places=[at] * len(elided.split()) + verb.places)
             proposals, end = _apply_rules(clause, in_full)

@@ -56,10 +56,10 @@ _TRYING = f"{_BE} (?:trying|looking|wanting)"
 _FOND = r"an? (?:\w+ )?fan of|fond of|obsessed with|in love with|hooked on|addicted to|partial to"
 _FONDNESS = r"(?:\w+ )?(?:passion|weakness|soft spot|preference)"
 _KEEN = "interested in|(?:getting )?(?:more |back )?into|drawn to|intrigued by|passionate about|fascinated (?:by|with)"
-_MADE = "made|baked|built|wrote|written|cooked|grilled|painted|knitted|created|launched|founded|published|(?:co-)?authored|designed"
+_MADE = "made|baked|built|wrote|written|cooked|painted|knitted|created|launched|founded|published|designed"
 _GOT_TO = f"{_DID}(?:got|managed|had (?:a|the) (?:chance|opportunity)|(?:was|were) (?:able|lucky enough)) to"
 _ERRANDS = "sell|buy|purchase|book|renew|replace|upgrade|schedule|organi[sz]e|declutter|redecorate|renovate|repaint"
-_GOALS = "reduce|limit|cut|lose|quit|save|grow|improve|increase|expand|complete|establish|eat|pay off|launch|build"
+_GOALS = "reduce|limit|cut|lose|quit|save|grow|improve|increase|expand|complete|establish|eat|start an?|launch|build"
 _ARRANGED = "attending|hosting|organi[sz]ing|throwing|visiting|heading|staying|moving|flying|travell?ing"
 _SCHOOL = "(?:high |middle |elementary |grad |law |medical )?(?:school|college|university)"
 _HOW_TO = "(?: how| a lot| more)?(?: to play| about)?"
@@ -69,6 +69,7 @@ _LIKES = "(?:like|love|enjoy|adore|prefer)s?"
 _HABITS = "(?:commute|volunteer|knit|sew|crochet|paint|bake|meditate|surf|ski|dance|sing|swim|jog|hike|cycle)s?"
 _CONSUMED = r"\S*watched|saw|seen|read|finished(?: \S*watching| reading| listening to| playing)?"
 _PASTIME = one_of(lexicon.PASTIMES | lexicon.GAMES)
+_GROUP = one_of(lexicon.GROUPS)
 _MEDICINE = one_of(lexicon.MEDICINES, lexicon.MEDICINE_ENDINGS)
 _AILMENT = one_of(lexicon.CONDITIONS, ("ache", "pain", "fatigue", "cough"))
 _ACQUAINTANCE = one_of(lexicon.PEOPLE - lexicon.KIN | lexicon.ROLES)
@@ -101,11 +102,8 @@ _RULES = (
     Rule(f"{_BE} in", "lives_in", kinds.capitalised, given="no longer"),
     Rule(f"{_WORKS} (?:for|with)", "works_with", one_of(lexicon.GIVEN_NAMES)),
     Rule("(?P<verb>)(?:teach|coach)(?:es)?(?! my| at| the)", "has_role"),
-    Rule(
-        f"{_BE} (?:part of|in|on(?! the topic))|belongs? to|{_DID}joined|(?:sing|play)s? in",
-        "member_of",
-        one_of(lexicon.GROUPS),
-    ),
+    Rule(f"{_BE} (?:part of|in|on(?! the topic))|belongs? to|(?:sing|play)s? in", "member_of", _GROUP),
+    Rule(f"{_DID}(?:(?:re)?joined|signed up for)", "member_of", _GROUP),
     Rule(f"{_BE} an? (?:\\w+ )?member (?:of|at|with)", "member_of"),
     Rule(f"{_DID}joined", "works_at", kinds.destination, replaces=True),
     Rule("manages?|leads?", "manages", one_of(frozenset(("team", "department", "store", "shop")))),
@@ -124,24 +122,22 @@ _RULES = (
     Rule(f"{_DID}(?:stopped|quit|gave up) (?:being|eating)(?: an?)? {_DIET}", "has_diet", ends=True),
     Rule(f"{_DID}stopped taking", "takes_medication", _MEDICINE, ends=True),
     Rule(f"{_BE} (?:dealing|struggling|living) with|{_BE}|{_HAVE}|suffers? from", "has_condition", _CONDITION),
-    Rule(f"{_BE} (?:having|getting|experiencing|dealing with|struggling with)", "has_condition", _AILMENT),
+    Rule(f"{_LATELY} (?:having|getting|experiencing|dealing with|struggling with)", "has_condition", _AILMENT),
     Rule(f"{_GOT} diagnosed with", "has_condition"),
+    Rule(f"{_DID}(?P<verb>)(?:twisted|sprained|injured|fractured)(?= my )", "has_condition"),
+    Rule(rf"{_BE} on an? (?:bit of an? )?(?P<object>\w+(?: \w+)?) kick", "interested_in"),
+    Rule(rf"{_HAVE} an? (?P<object>\w+(?: \w+)?) (?:membership|subscription)", "uses"),
     Rule(f"takes?|{_BE} (?:taking|on)|{_DID}started(?: taking)?|{_GOT} prescribed", "takes_medication", _MEDICINE),
     Rule(f"{_LIKES}|{_LATELY} (?:loving|enjoying)|am loving|have (?:loved|liked|enjoyed)", "prefers", kinds.thing),
     Rule(f"loved|liked|enjoyed|{_BE} impressed (?:with|by)", "prefers", kinds.capitalised),
     Rule(rf"{_BE} an? (?:big |huge )?(?!big|huge)(?P<object>\w+(?: \w+)?) (?:fan|lover|buff)(?! of)", "prefers"),
     Rule(f"{_BE} (?:{_FOND})|listens? to|{_LATELY} listening to|{_HAVE} a {_FONDNESS} for", "prefers", kinds.thing),
-    Rule(f"{_LATELY} (?:loving|enjoying)(?= the )", "prefers", kinds.particular),
-    Rule(f"{_DID}(?:{_CONSUMED}|tried|played)", "prefers", kinds.capitalised, given="liked it"),
-    Rule(
-        f"{_DID}(?:saw|seen)(?=(?: \\S+){{1,4}} (?:live|in concert|perform|on broadway) )",
-        "participated_in",
-        kinds.name,
-    ),
+    Rule(f"{_LATELY} (?:loving|enjoying)(?= the )", "prefers", kinds.concrete),
+    Rule(f"{_DID}(?:{_CONSUMED}|tried|played)", "prefers", kinds.thing, given="liked it"),
     Rule("(?:hate|dislike|detest|loathe)s?(?! to )", "dislikes", kinds.thing),
     Rule(f"(?:{_BE}|{_DID}(?:become|became|got|gotten)) (?:{_KEEN})", "interested_in", kinds.thing),
     Rule(f"{_LATELY} reading (?:a lot )?about|(?:{_TRYING}|wants?) to learn (?:more )?about", "interested_in"),
-    Rule(f"(?:{_LATELY}|{_DID}started) (?:reading|\\S*watching|following)", "interested_in", kinds.titled),
+    Rule(f"(?:{_LATELY}|{_DID}started) (?:reading|\\S*watching|following)", "interested_in", kinds.capitalised),
     Rule(f"{_NOW} (?:reading|\\S*watching)", "interested_in", kinds.capitalised),
     Rule(f"(?:would (?:love|like)|{_NOW} (?:excited|eager|keen)) to learn more about(?! the )", "interested_in"),
     Rule(f"plays?|{_BE} playing|{_TAKEN_UP}(?: playing)?", "practises", one_of(lexicon.GAMES)),
@@ -156,11 +152,7 @@ _RULES = (
     Rule(rf"{_TAKING} (?:an? |some )?(?:\w+ )?(?:course|class|lesson|workshop)(?:e?s)? (?:on|in|about)", "learning"),
     Rule(f"{_TAKING}|{_BE} (?:attending|participating in|involved in)|attends?", "participated_in", kinds.gathering),
     Rule(f"{_DID}(?:(?:signed up|registered) for|booked)|{_BE} preparing for", "intends_to", kinds.gathering),
-    Rule(
-        f"{_DID}(?:signed up for|subscribed to)|{_HAVE} a subscription to|shops? at|{_LATELY} posting on",
-        "uses",
-        kinds.capitalised,
-    ),
+    Rule(f"{_DID}(?:signed up for|subscribed to)|shops? at|{_LATELY} posting on", "uses", kinds.capitalised),
     Rule(rf"{_DID}(?:attended|participated in|took part in|volunteered at|competed in)", "participated_in"),
     Rule(f"{_DID}(?:went on|took|had|{_BACK_FROM}) {_TRIP}", "visited", kinds.destination),
     Rule(f"{_DID}(?:{_WENT}|went on|ran|did|completed|finished|took|taken|hosted)", "participated_in", kinds.gathering),
@@ -170,11 +162,11 @@ _RULES = (
     Rule(f"{_DID}(?:{_BACK_FROM})(?= an? )", "participated_in"),
     Rule("remember (?:attending|participating in|going to)", "participated_in", kinds.gathering),
     Rule(r"majored in|(?:have|has|graduated with) an? (?:\S+ ){0,2}degree in", "knows_about"),
-    Rule(rf"{_HAVE} (?:an? |some )?(?:\w+ )?(?:background|expertise) in|speciali[sz]es? in", "knows_about"),
+    Rule(rf"{_HAVE} (?:an? |some )?(?!no |little |zero )(?:\w+ )?(?:background|experience) in", "knows_about"),
     Rule(rf"{_BE} (?:pursuing|doing|getting) (?:an?|my) (?:\S+ ){{0,2}}(?:degree|'s|masters|phd) in", "learning"),
     Rule(rf"{_DID}(?:donated(?: \S+){{0,4}}? to|raised(?: \w+)? \$ \S+ for)", "contributed_to"),
-    Rule(f"{_DID}(?:had|organi[sz]ed|threw|started|joined)(?= an? (?!good|great))", "participated_in", kinds.gathering),
-    Rule(r"went(?! shopping)(?=(?: \w+)? \w+ing )", "participated_in", _PASTIME),
+    Rule(f"(?:had|organi[sz]ed|threw|started)(?= an? (?!good|great|few|succ))", "participated_in", kinds.gathering),
+    Rule(r"went(?=(?: \w+)? (?!shopping)\w+ing )", "participated_in", _PASTIME),
     Rule(f"{_DID}(?:started|opened)(?= an? | my own )", "created", one_of(lexicon.VENTURES)),
     Rule(f"{_DID}(?:{_WENT}|visited|travell?ed to|flew to|toured)", "visited", kinds.destination),
     Rule(f"(?:{_BE} in|go(?:es)? to)(?= {_SCHOOL} )", "studies_at"),
@@ -184,29 +176,20 @@ _RULES = (
     Rule(r"graduated from|studied(?: \w+){0,2} at|went to(?= college | university )", "studied_at", kinds.school),
     Rule(rf"{_DID}(?:got|earned|completed|finished) my (?:\S+ ){{0,2}}degree (?:from|at)", "studied_at", kinds.school),
     Rule(f"owns?|drives?(?= an? | my )|{_DID}(?:bought|purchased|acquired|inherited)(?: myself)?", "owns"),
-    Rule(
-        "(?:ended? up|remember) (?:buying|purchasing)|got an? (?:\\w+ )?(?:deal|discount) on(?= an? )|(?:did )?splurged? on|invested in(?= an? )",
-        "owns",
-    ),
+    Rule("(?:ended? up|remember) (?:buying|purchasing)|(?:did )?splurged? on|invested in(?= an? )", "owns"),
+    Rule(r"got an? (?:\w+ )?(?:deal|discount) on(?= an? )|planted", "owns", kinds.concrete),
     Rule(f"(?:{_DID}(?:got|ordered|picked up|installed|upgraded to)|{_HAVE})(?: myself)?", "owns", kinds.acquired),
-    Rule("have had(?= my )|got(?= an? | the new )|(?:picked up|ordered)(?= an? | some )", "owns", kinds.concrete),
+    Rule(f"have had(?= my )|(?:got|{_DID}(?:picked up|ordered))(?= an? | some | the new )", "owns", kinds.concrete),
     Rule(f"{_DID}(?:snagged|scored|won|received)|{_GOT_TO} (?:get|snag|buy)", "owns", kinds.belonging),
-    Rule(f"{_DID}(?:set up|upgraded|fixed|repaired|assembled)|treated myself to", "owns", kinds.belonging),
-    Rule(
-        rf"{_DID}(?:replaced|upgraded|swapped) (?:my|our|the|it)(?: \w+){{0,5}}? (?:with|to|for)",
-        "owns",
-        kinds.concrete,
-    ),
-    Rule(f"{_DID}planted", "owns", kinds.concrete),
+    Rule("set up|upgraded|fixed|repaired|assembled|treated myself to", "owns", kinds.belonging),
+    Rule(r"(?:replaced|upgraded|swapped) (?:my|our|the|it)(?: \w+){0,5}? (?:with|to|for)", "owns", kinds.concrete),
     Rule(f"(?:{_BE}|{_DID}started) working on|{_DID}(?:finished|completed)", "created", kinds.work),
     Rule(
         f"{_DID}(?:{_MADE}|(?:finished|tried) (?:making|building|writing|painting|knitting))", "created", kinds.concrete
     ),
     Rule(f"{_DID}(?:sold|gave away|got rid of)", "owns", ends=True),
     Rule(f"uses?(?! to )|have used|{_BE} using|{_DID}(?:started using|switched to)", "uses", kinds.thing),
-    Rule(
-        rf"(?:takes?|rides?|{_LATELY} taking) the (?:\S+ ){{0,2}}(?P<object>bus|train|subway|metro|tram|tube)", "uses"
-    ),
+    Rule(r"(?:takes?|rides?) the (?:\S+ ){0,2}(?P<object>bus|train|subway|metro|tram|tube)", "uses"),
     Rule(f"{_BE} using(?= the (?!app ))|{_DID}downloaded", "uses", one_of(frozenset(("app",)))),
     Rule(f"{_BE} (?:active )?on|posts? on", "uses", one_of(lexicon.SOCIAL_MEDIA)),
     Rule(f"{_DID}stopped using", "uses", ends=True),
@@ -214,24 +197,19 @@ _RULES = (
     Rule(f"{_NOW} (?:in the process of|saving(?: up)? for|(?:about|determined)(?= to ))", "intends_to", kinds.plan),
     Rule(f"(?:{_TRYING}|{_NOW} aiming|try)(?= to (?:{_ERRANDS}|{_GOALS}) )", "intends_to"),
     Rule(f"(?:needs?|{_NOW} going)(?= to (?:{_ERRANDS}) )", "intends_to"),
-    Rule(
-        f"{_TRYING} to plan|{_NOW} (?:hosting|organi[sz]ing|throwing|going (?:on|to)(?= an? ))",
-        "intends_to",
-        kinds.gathering,
-    ),
+    Rule(f"{_TRYING} to plan|{_NOW} (?:hosting|throwing|going (?:on|to)(?= an? ))", "intends_to", kinds.gathering),
     Rule(f"will(?: be)? (?P<verb>)(?:{_ARRANGED}|book|schedule|buy|renew)", "intends_to"),
     Rule(rf"{_HAVE}(?= an upcoming | an? (?:\S+ ){{1,5}}(?:coming up|planned|scheduled|next \w+) )", "intends_to"),
     Rule(f"{_DID}booked", "intends_to", one_of(frozenset(("flight", "ticket", "stay", "hotel", "appointment")))),
     Rule(f"(?:wants?|{_TRYING}|{_BE} (?:studying|training))(?= to (?:become|be) )", "intends_to", kinds.role),
     Rule(f"(?:{_LATELY} trying|{_NOW} going)(?= to )|{_NOW} excited to start", "intends_to", kinds.pursuit),
-    Rule(
-        f"{_NOW} (?P<verb>)(?:moving|relocating|flying|travell?ing|heading|training)(?= (?:to|into|for) )", "intends_to"
-    ),
+    Rule(f"{_NOW} (?P<verb>)(?:moving|relocating|flying|travell?ing|training)(?= (?:to|into|for) )", "intends_to"),
     Rule(f"{_NOW} (?P<verb>)going(?= to )", "intends_to", lambda tokens, phrase: tokens.is_capitalised(phrase.end - 1)),
     Rule(rf"(?:{_LATELY}|{_DID}started) (?P<verb>)(?!{_LIGHT})\S+ing", "practises", kinds.pursuit),
-    Rule(
-        f"(?:{_LATELY}|{_DID}started) (?P<verb>)(?:making|keeping|taking|creating|eating)", "practises", kinds.routine
-    ),
+    Rule(f"(?:{_LATELY}|{_DID}started) (?P<verb>)(?:making|keeping|taking|eating)", "practises", kinds.routine),
+    Rule(f"{_LATELY} (?P<verb>)working(?= on my )", "practises", kinds.concrete),
+    Rule(rf"(?:{_LATELY} |{_DID}started )?(?P<object>(?:wak|get)(?:e|t?ing)? up (?:at|around) \d\S*)", "practises"),
+    Rule(f"{_NOW} (?P<verb>)(?:making|building|designing|writing|developing)(?= an? )", "intends_to", kinds.work),
     Rule(rf"{_LATELY} (?P<object>(?:meal|bird|rock|weight|scuba|live) \w+ing)", "practises"),
     Rule(r"spends? (?:\w+ ){0,4}(?:time|days|weekends|evenings)(?= \w+ing )", "practises", kinds.pursuit),
     Rule("(?:go(?:es)? to|hits?)(?= the gym | church )", "practises"),
