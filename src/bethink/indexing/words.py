@@ -29,6 +29,7 @@ _COMPOUND = regex.compile(r"\b[a-z0-9]++(?:[-_./@#][a-z0-9]++)*+")
 _DIGIT = regex.compile(r"[0-9]")
 _OPTIONAL_MARKS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}])\p{Mn}+")
 _PLAIN = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_THAI = "\u0e00"  # no script from here on has a stemmer
 _STEMMERS = {"ARABIC": "arabic", "CYRILLIC": "russian", "DEVANAGARI": "hindi", "GREEK": "greek", "TAMIL": "tamil"}
 
 
@@ -52,7 +53,11 @@ def stems(found: Iterable[str]) -> list[str]:
     english = Stemmer.Stemmer("english", 0)  # one per call and no cache: it is not thread-safe, and keeps no words
     kept = [word.partition("'")[0] for word in found if not word.endswith("n't")]
     return [
-        english.stemWord(BASE_FORMS.get(word, word)) if word.isascii() else _foreign_stem(word)
+        english.stemWord(BASE_FORMS.get(word, word))
+        if word.isascii()
+        else word
+        if word >= _THAI
+        else _foreign_stem(word)
         for word in kept
         if word not in STOP_WORDS
     ]
