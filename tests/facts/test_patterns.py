@@ -39,6 +39,8 @@ STATED = {
     "I finished reading Middlemarch and it was brilliant.": ["I prefers Middlemarch"],
     "I donated blankets to Shelter.": ["I contributed_to Shelter"],
     "I have a background in geology.": ["I knows_about geology"],
+    "I'm going to start swimming.": ["I intends_to swimming"],
+    "The rain was endless during my trip to Bergen.": ["I visited Bergen"],
     "I sprained my wrist.": ["I has_condition sprained my wrist"],
     "call me Dara": ["I has_name Dara"],
     "Hi, I'm Dara.": ["I has_name Dara"],
@@ -204,6 +206,7 @@ NOT_STATED = """
     I won't be attending the robotics fair.
     I never got to visit Petra.
     I finished a novel.
+    I'm cancelling my upcoming wedding.
     I have no experience in geology.
     I dream of starting my own business.
     I haven't booked a flight to Accra.
@@ -304,7 +307,7 @@ def test_what_is_not_stated_gives_no_fact(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["I haven't left Fenwick.", "I'm not just a nurse.", "I haven't fixed my oven.", "I left Sam a note."]
+    "text", ["I haven't left Fenwick.", "I'm not just a nurse.", "I never fixed my oven.", "I left Sam a note."]
 )
 def test_what_only_looks_like_an_ending_ends_nothing(text):
     assert extract(text) == []

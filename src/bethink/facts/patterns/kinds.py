@@ -109,7 +109,7 @@ def routine(tokens: Tokens, phrase: Phrase) -> bool:
 
 def gathering(tokens: Tokens, phrase: Phrase) -> bool:
     is_evening = phrase.head == "night" and phrase.end - phrase.start > 1
-    if phrase.head == "trip" and tokens[phrase.end - 2] in ("my", "our", "recent", "last"):
+    if re.match("(?:my|our|recent|last) trip (?!to )", tokens.ahead(phrase.end - 2, 3)):
         return False
     return is_evening or among(phrase.head, lexicon.GATHERINGS)
 

@@ -166,7 +166,7 @@ ABSTRACTIONS = _set("""deal discount budget meeting appointment interview deadli
     function version content post list look quote estimate diet workout exercise practice job shift company career bite
     total ton load plenty god weekend thought impact mistake decision reservation advantage right wish compliment
     camaraderie handle bedroom report research recipe influence reference feature go-to launch stories copies delivery
-    record series method sunburn bruise blister online shoutout commute account living while""")
+    record series method ticket sunburn bruise blister online shoutout commute account living while""")
 OUTDOORS = _set("outdoors beach ocean sea mountains woods countryside park rain snow gym theater theatre")
 FEMALE = _set("mother mom mum sister daughter wife girlfriend fiancee aunt niece grandmother grandma girl")
 MALE = _set("father dad brother son husband boyfriend uncle nephew grandfather grandpa boy")
@@ -198,7 +198,7 @@ LINKS = _set("""and or but so because since as if while although though than the
     together alone daily weekly yesterday today tomorrow tonight lol haha btw tho please thanks more most less right
     anyway either overall using full-time part-time remotely fluently myself beyond among upon somewhere everywhere
     anywhere nowadays indeed enough etc better maybe perhaps possibly hopefully someday related nonstop non-stop ahead
-    almost everyday whenever beforehand overnight upstairs downstairs periodically rather abroad coming prior""")
+    almost saying everyday whenever beforehand overnight upstairs downstairs periodically rather abroad coming prior""")
 ENDS_PHRASE = DETERMINERS | ADVERBS | AUXILIARIES | PRONOUNS | LINKS
 VERBS = _set("""live work love like enjoy hate want need think know get got go went make made take took find found try
     feel felt see saw use keep speak own teach eat hope say seem prefer bought left met came began""")

@@ -136,7 +136,8 @@ def _companion(clause: Clause, tie: str, noun: int) -> Iterator[Proposal]:
 
 
 def _is_gone(tokens: Tokens, at: int) -> bool:
-    return not lexicon.LOSSES.isdisjoint(tokens.words[max(0, at - 7) : at + 6])
+    near = tokens.words[max(0, at - 7) : at + 6]
+    return not lexicon.LOSSES.isdisjoint(near) or tokens[at - 1].startswith("cancel")
 
 
 def _attribute(clause: Clause, at: int) -> Iterator[Proposal]:
@@ -170,6 +171,11 @@ def _mentioned(clause: Clause) -> Iterator[Proposal]:
                 proposal = clause.propose(predicate, at + 1 if predicate == "intends_to" else thing.start, thing.end)
                 yield replace(proposal, tense="past" if BUILT_IN[predicate].event else "present")
                 return
+    is_over = lexicon.NOT_DONE.isdisjoint(tokens.words) and not lexicon.PAST_FORMS.isdisjoint(tokens.words)
+    if is_over and (found := re.match(f"(?:during|on|from|after|since) \\w+ {_JOURNEY}", tokens.ahead(at - 1))):
+        place = noun_phrase(tokens, at - 1 + found[0].count(" "))
+        if place and kinds.destination(tokens, place):
+            yield replace(clause.propose("visited", place.start, place.end), tense="past")
     if found := re.match(f"{rules.ALLERGY_NAMED} ", tokens.ahead(at + 1)):
         for item in separated(tokens, *(at + 1 + place for place in covered(found, "object"))):
             yield clause.propose("allergic_to", item.start, item.end, through=at + 1 + found[0].count(" "))

@@ -133,6 +133,8 @@ def _abstentions(clause: Clause, verb: _Verb) -> Iterator[Proposal]:
 def _holds(given: str, clause: Clause, verb: _Verb) -> bool:
     if given == "no longer":
         return given in verb.adverbs or (verb.negated and bool(re.search(r" any ?more ", verb.words)))
+    if given == "no denial":
+        return not verb.negated
     if given == "liked it":
         return not verb.negated and bool(_LIKED_IT.search(clause.tokens.ahead(verb.start, 30)))
     tail = clause.tokens.ahead(verb.places[0], clause.end(verb.places[0]) - verb.places[0] + 3)

@@ -26,7 +26,7 @@ class Rule:
     replaces: bool | None = None
     also_ends: str = ""
     """A second predicate, where a name could be of either: "I left Leeds". Only a fact that stands can end."""
-    given: Literal["habit", "no longer", "liked it"] | None = None
+    given: Literal["habit", "no longer", "liked it", "no denial"] | None = None
     """What else the clause must say."""
 
 
@@ -165,7 +165,7 @@ _RULES = (
     Rule(rf"{_HAVE} (?:an? |some )?(?!no |little |zero )(?:\w+ )?(?:background|experience) in", "knows_about"),
     Rule(rf"{_BE} (?:pursuing|doing|getting) (?:an?|my) (?:\S+ ){{0,2}}(?:degree|'s|masters|phd) in", "learning"),
     Rule(rf"{_DID}(?:donated(?: \S+){{0,4}}? to|raised(?: \w+)? \$ \S+ for)", "contributed_to"),
-    Rule(f"(?:had|organi[sz]ed|threw|started)(?= an? (?!good|great|few|succ))", "participated_in", kinds.gathering),
+    Rule("(?:had|organi[sz]ed|threw|started)(?= an? (?!good|great|few|succ))", "participated_in", kinds.gathering),
     Rule(r"went(?=(?: \w+)? (?!shopping)\w+ing )", "participated_in", _PASTIME),
     Rule(f"{_DID}(?:started|opened)(?= an? | my own )", "created", one_of(lexicon.VENTURES)),
     Rule(f"{_DID}(?:{_WENT}|visited|travell?ed to|flew to|toured)", "visited", kinds.destination),
@@ -181,7 +181,7 @@ _RULES = (
     Rule(f"(?:{_DID}(?:got|ordered|picked up|installed|upgraded to)|{_HAVE})(?: myself)?", "owns", kinds.acquired),
     Rule(f"have had(?= my )|(?:got|{_DID}(?:picked up|ordered))(?= an? | some | the new )", "owns", kinds.concrete),
     Rule(f"{_DID}(?:snagged|scored|won|received)|{_GOT_TO} (?:get|snag|buy)", "owns", kinds.belonging),
-    Rule("set up|upgraded|fixed|repaired|assembled|treated myself to", "owns", kinds.belonging),
+    Rule("set up|upgraded|fixed|repaired|assembled|treated myself to", "owns", kinds.belonging, given="no denial"),
     Rule(r"(?:replaced|upgraded|swapped) (?:my|our|the|it)(?: \w+){0,5}? (?:with|to|for)", "owns", kinds.concrete),
     Rule(f"(?:{_BE}|{_DID}started) working on|{_DID}(?:finished|completed)", "created", kinds.work),
     Rule(
@@ -202,7 +202,8 @@ _RULES = (
     Rule(rf"{_HAVE}(?= an upcoming | an? (?:\S+ ){{1,5}}(?:coming up|planned|scheduled|next \w+) )", "intends_to"),
     Rule(f"{_DID}booked", "intends_to", one_of(frozenset(("flight", "ticket", "stay", "hotel", "appointment")))),
     Rule(f"(?:wants?|{_TRYING}|{_BE} (?:studying|training))(?= to (?:become|be) )", "intends_to", kinds.role),
-    Rule(f"(?:{_LATELY} trying|{_NOW} going)(?= to )|{_NOW} excited to start", "intends_to", kinds.pursuit),
+    Rule(f"(?:{_LATELY} trying|{_NOW} going)(?= to )", "intends_to", kinds.pursuit),
+    Rule(f"(?:{_NOW} (?:excited|going)|{_TRYING}) to (?:start|get into)", "intends_to", kinds.pursuit),
     Rule(f"{_NOW} (?P<verb>)(?:moving|relocating|flying|travell?ing|training)(?= (?:to|into|for) )", "intends_to"),
     Rule(f"{_NOW} (?P<verb>)going(?= to )", "intends_to", lambda tokens, phrase: tokens.is_capitalised(phrase.end - 1)),
     Rule(rf"(?:{_LATELY}|{_DID}started) (?P<verb>)(?!{_LIGHT})\S+ing", "practises", kinds.pursuit),
