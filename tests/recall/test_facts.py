@@ -65,6 +65,15 @@ def test_a_superseded_passage_says_so_and_time_limits_passages_too(memory):
     assert not memory.recall(WHERE, subject="ann", as_known_at=day(2020, 1, 1))
 
 
+def test_the_assistants_echo_of_a_superseded_fact_is_outdated_too(local):
+    said = [user("I live in Leeds."), assistant("So you live in Leeds."), assistant("Leeds is a lively city.")]
+    local.observe(said, subject="ann", occurred_at=day(2024, 3, 1))
+    tell(local, "I've moved to Porto.")
+    assert {
+        found.ordinal: found.outdated for found in local.search("Leeds", subject="ann", source_roles=["assistant"])
+    } == {1: "outdated", 2: None}
+
+
 def test_standing_facts_ride_along_in_a_tenth_of_the_budget(life):
     assert "allergic to walnuts" in life.recall("Suggest a restaurant", subject="ann").text
     for number in range(30):

@@ -1,8 +1,10 @@
 """Choosing the facts that bear on a question."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -23,11 +25,12 @@ _WORDS = 0.5  # what holding all the question's terms adds to a fact's closeness
 _NEARLY = 0.75  # as a share of the nearest fact's closeness
 _MOST = 200
 _SECOND_HOP = 8
+_YOU = re.compile(r"\byour?\b", re.IGNORECASE)
 _FIRST = ("allergic_to", "has_diet")
 _MAIN = (*_FIRST, "has_name", "lives_in", "has_role", "works_at", "related_to", "has_pet", "has_age", "has_birthday")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Source:
     """One subject's facts, seen through a ranking of their passages. Hold the index's lock."""
 
@@ -93,6 +96,19 @@ class Source:
         claim = spell.claims[0]
         for name in [claim.object, f"{claim.about}'s {claim.object}"] + [claim.about] * (not claim.own):
             yield from filter(None, map(self.spell, reversed(self.index.naming.get(key(name), ()))))
+
+    def echoes_the_past(self, text: str, said_at: datetime) -> bool:
+        """Whether the assistant was telling the person of a fact of theirs that has since ended."""
+        return any(said_at < told and thing.search(text) for thing, told in self._ended) and bool(_YOU.search(text))
+
+    @cached_property
+    def _ended(self) -> list[tuple[re.Pattern[str], datetime]]:
+        as_of = self.ask.as_of
+        return [
+            (re.compile(rf"\b{re.escape(spell.claims[0].object)}\b", re.IGNORECASE), spell.ended_by.said_at)
+            for spell in self.index.spells(["user"], self.ask.as_known_at)
+            if spell.ended_by and spell.claims[0].own and _by(spell.valid_until, as_of)
+        ]
 
     def outdated(self, turn: int, passage: int) -> Outdated | None:
         """Whether a fact that this passage states has since been found not to hold."""

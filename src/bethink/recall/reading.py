@@ -33,13 +33,15 @@ class Reading:
 
     def passage(self, place: int, framed: bool = False) -> Passage:
         source, number, ordinal, start, role, name, text = self.ranking.entry(place)
+        known = self.sources[source.subject]
+        echo = role == "assistant" and known.echoes_the_past(text, source.occurred_at)
         return Passage(
             text=frame.disarm(text) if framed else text,
             role=role,
             name=name,
             occurred_at=source.occurred_at,
             score=float(self.ranking.scores[place]),
-            outdated=self.sources[source.subject].outdated(source.turn, number),
+            outdated="outdated" if echo else known.outdated(source.turn, number),
             subject=from_column(source.subject),
             turn_id=source.id,
             ordinal=ordinal,
