@@ -5,15 +5,12 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from opentelemetry import metrics, trace
+from importlib import import_module
+from typing import Any
 
 from bethink.errors import BethinkError, describe
 
 log = logging.getLogger("bethink")
-
-_meter = metrics.get_meter("bethink")
-_tracer = trace.get_tracer("bethink")
 
 
 def count(name: str, amount: int = 1, **attributes: str) -> None:
@@ -37,7 +34,7 @@ def operation(name: str) -> Iterator[None]:
     It also serves as a decorator.
     """
     started, outcome = time.perf_counter(), "ok"
-    with _tracer.start_as_current_span(
+    with _tracer().start_as_current_span(
         f"bethink.{name}", record_exception=False, set_status_on_exception=False
     ) as span:
         try:
@@ -45,7 +42,7 @@ def operation(name: str) -> Iterator[None]:
         except BaseException as error:
             outcome = _code(error)
             span.set_attribute("error.type", outcome)
-            span.set_status(trace.StatusCode.ERROR)
+            span.set_status(_api("trace").StatusCode.ERROR)
             raise
         finally:
             count("operations", operation=name, outcome=outcome)
@@ -56,11 +53,21 @@ def _code(error: BaseException) -> str:
     return error.code if isinstance(error, BethinkError) else "exception"
 
 
-@functools.cache
-def _counter(name: str) -> metrics.Counter:
-    return _meter.create_counter(f"bethink.{name}")
+def _api(name: str) -> Any:
+    """Imported at first use, to keep start-up quick."""
+    return import_module(f"opentelemetry.{name}")
 
 
 @functools.cache
-def _histogram(name: str, unit: str) -> metrics.Histogram:
-    return _meter.create_histogram(f"bethink.{name}", unit)
+def _tracer() -> Any:
+    return _api("trace").get_tracer("bethink")
+
+
+@functools.cache
+def _counter(name: str) -> Any:
+    return _api("metrics").get_meter("bethink").create_counter(f"bethink.{name}")
+
+
+@functools.cache
+def _histogram(name: str, unit: str) -> Any:
+    return _api("metrics").get_meter("bethink").create_histogram(f"bethink.{name}", unit)

@@ -69,9 +69,8 @@ def test_the_assistants_echo_of_a_superseded_fact_is_outdated_too(local):
     said = [user("I live in Leeds."), assistant("So you live in Leeds."), assistant("Leeds is a lively city.")]
     local.observe(said, subject="ann", occurred_at=day(2024, 3, 1))
     tell(local, "I've moved to Porto.")
-    assert {
-        found.ordinal: found.outdated for found in local.search("Leeds", subject="ann", source_roles=["assistant"])
-    } == {1: "outdated", 2: None}
+    echoes = local.search("Leeds", subject="ann", source_roles=["assistant"])
+    assert {echo.ordinal: echo.outdated for echo in echoes} == {1: "outdated", 2: None}
 
 
 def test_standing_facts_ride_along_in_a_tenth_of_the_budget(life):

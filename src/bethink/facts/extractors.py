@@ -46,7 +46,7 @@ def by_patterns(messages: Sequence[Message]) -> list[Proposal]:
         if message.role == "user":
             found += extract(message.content[: limits.FACTS_READ], ordinal)
         elif message.role != "system":  # of others' words only what they say of third parties, unless they have a name
-            said = extract(message.content[:_OTHERS_READ], ordinal)
+            said = extract(message.content[: _OTHERS_READ if message.name else _CONTEXT_READ], ordinal)
             found += [proposal for proposal in said if message.name or not is_first_person(proposal.subject)]
     return found
 
