@@ -73,7 +73,7 @@ def time_observe(report, memory, exchanges, folder, targets):
     )
 
 
-def time_facts(report, memory, exchanges, label):
+def time_facts(report, memory, exchanges, label, targets):
     """All the worker's time for facts, with its commits: stored turns are read again, one exchange at a time."""
     times = []
     for number, exchange in enumerate(exchanges):
@@ -81,7 +81,7 @@ def time_facts(report, memory, exchanges, label):
         memory.observe(exchange, subject=subject)
         memory.settle()
         times.append(milliseconds(lambda subject=subject: (memory.facts.rebuild(subject=subject), memory.settle())))
-    report.add(f"facts for one exchange, {label}: p50", median(times), "ms", at_most=10)
+    report.add(f"facts for one exchange, {label}: p50", median(times), "ms", at_most=10 if targets else None)
 
 
 async def time_provider(report, memory, questions, subject, targets):
@@ -149,8 +149,8 @@ def main():
                 time_recall(report, memory, questions, exchanges, subject, targets)
                 asyncio.run(time_provider(report, memory, questions, subject, targets))
             history = common.turns(common.rows(arguments.data, "recall/longmemeval")[0])
-            time_facts(report, memory, exchanges, "between friends")
-            time_facts(report, memory, [turn["messages"] for turn in history[:ROUNDS]], "with an assistant")
+            time_facts(report, memory, exchanges, "between friends", on_sqlite)
+            time_facts(report, memory, [turn["messages"] for turn in history[:ROUNDS]], "with an assistant", on_sqlite)
             time_find(report, memory, arguments.data, on_sqlite)
             time_observe(report, memory, exchanges * 3, folder, on_sqlite)
     report.finish()

@@ -69,7 +69,7 @@ def main():
         for messages, page in zip(conversations, held, strict=True)
     ]
     found = [(number, edge) for number, messages in enumerate(conversations) for edge in edges(messages)]
-    for number, edge in random.Random(0).sample(found, arguments.sample):
+    for number, edge in random.Random(1).sample(found, arguments.sample):
         print(number, edge)
     report = common.Report()
     report.add("conversations", len(conversations))

@@ -155,6 +155,15 @@ def test_a_task_that_the_person_calls_off_is_no_success():
     assert not any(reduced(*asked, user(said), assistant("OK.")).succeeded for said in ("No", "Never mind"))
 
 
+def test_an_echo_and_a_plain_word_are_not_data_flow():
+    first, second = (
+        calls(("1", tool, {"id": "L-100", "cabin": cabin})) for tool, cabin in (("a", ""), ("b", "first_class"))
+    )
+    assert (
+        steps(first, result("1", '{"id": "L-100", "cabin": "first_class"}'), second, result("1"))[1] == "b(cabin, id)"
+    )
+
+
 def test_a_greeting_is_not_the_request():
     assert (
         reduced(user("Good morning"), assistant("What do you need?"), *run_of("My parcel is lost", "a")).request

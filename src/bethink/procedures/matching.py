@@ -47,7 +47,7 @@ def find(
         floor = MIN_SIMILARITY + _YOUNG_SCOPE * math.exp(-len(index) / 30)
     with index.lock:
         ranked = sorted(
-            candidates(index, request, space, vector, now()), key=lambda found: (-_score(found), found.known.id)
+            candidates(index, request, space, vector, floor, now()), key=lambda found: (-_score(found), found.known.id)
         )
         if not _is_sure(ranked, floor):
             return []

@@ -12,7 +12,7 @@ from bethink.turns.messages import Message
 _TOKEN = regex.compile(rf"[\w--[{UNSPACED}]]+|\w", regex.V1)
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]+")
 _READ = 20_000  # characters of each message that are searched for values
-_LOOK_BACK = 40  # results
+_LOOK_BACK = 80  # arguments and results
 
 
 def origins(groups: Sequence[Sequence[Call]], task: Sequence[Message]) -> list[tuple[tuple[str, int], ...]]:
@@ -28,6 +28,8 @@ def origins(groups: Sequence[Sequence[Call]], task: Sequence[Message]) -> list[t
             if _is_distinctive(value) and (source := next((step for _, step, text in heard if value in text), 0)):
                 sources.append((name, source))
         found.append(tuple(sources))
+        # A result that only repeats what its call was passed is no origin, so the arguments sort before it.
+        returned += [(repeat.batch, 0, _spaced(" ".join(leaves(repeat.values)))) for repeat in group[:8]]
         returned += [(repeat.batch, number, _spaced(repeat.result.content)) for repeat in group[:8] if repeat.result]
     return found
 
@@ -79,9 +81,9 @@ def _whole_values(tokens: Sequence[regex.Match[str]], values: set[str]) -> set[i
 
 
 def _is_distinctive(value: str) -> bool:
-    """A plain word such as "economy", or a small number, turns up in a result by chance."""
+    """A plain word such as "basic_economy", or a small number, turns up in a result by chance."""
     bare = value.strip()
-    return len(bare) > 2 and (not bare.isalpha() or len(bare) > 11)
+    return len(bare) > 2 and not bare.replace("_", "").isalpha()
 
 
 def _spaced(text: str) -> str:

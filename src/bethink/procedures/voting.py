@@ -39,10 +39,13 @@ class Candidate:
 
 
 def candidates(
-    index: ScopeIndex, request: str, space: Space | None, vector: bytes | None, now: datetime
+    index: ScopeIndex, request: str, space: Space | None, vector: bytes | None, floor: float, now: datetime
 ) -> list[Candidate]:
+    """Empty if no request that was served is as near as `floor`."""
     similarity = _similarities(index, request, space, vector)
     voters = _nearest(np.where(index.served[: len(index)], similarity, -1), _VOTERS)
+    if not voters or similarity[voters[0]] < floor:
+        return []
     # Regression in place of a count: ten wordings of one request say little more than one does.
     kernel = np.exp(_between(index, voters, space) - 1) + _RIDGE * np.eye(len(voters))
     say = np.linalg.solve(kernel, np.exp(similarity[voters] - 1))

@@ -24,13 +24,15 @@ def frame(entries: Iterable[str]) -> str:
 
 def entry(occurred_at: datetime, speaker: str, text: str, note: str | None = None) -> str:
     """One quotation. `text` has been through `disarm`."""
-    label = _NOT_IN_NAME.sub(" ", speaker).strip()[:40] + (f", {note}" if note else "")
+    label = (speaker if speaker.isalpha() else _NOT_IN_NAME.sub(" ", speaker).strip())[:40] + (
+        f", {note}" if note else ""
+    )
     return f"[{occurred_at.date()} {label}] {text}"
 
 
 def disarm(text: str) -> str:
     """`text` with look-alike brackets wherever it could be taken for a tag, or for another speaker's entry."""
-    return _LABEL_LIKE.sub("(", _TAG_LIKE.sub("‹", text))
+    return _LABEL_LIKE.sub("(", _TAG_LIKE.sub("‹", text)) if "<" in text or "[" in text else text
 
 
 def without_frames(text: str) -> str:

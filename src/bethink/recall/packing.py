@@ -13,6 +13,7 @@ Item = Report | Fact | Passage
 
 _GIVE_UP = 8  # items that did not fit; what would still fit after them is a scrap
 _ECHOES, _ECHOED = 3, 20  # tellings of each, of how many facts
+_SHORTEST = 60  # characters left in which nothing worth reading fits
 _QUOTED = 120  # characters
 
 
@@ -23,30 +24,35 @@ class Packer:
         self.passed: list[tuple[LeftOut, Item]] = []
         self._budget = budget
         self._room = budget - frame.OVERHEAD
-        self._kept: dict[object, Item] = {}
+        self._kept: dict[object, tuple[Item, str]] = {}
 
     @property
     def items(self) -> list[Item]:
-        return list(self._kept.values())
+        return [item for item, _ in self._kept.values()]
+
+    @property
+    def text(self) -> str:
+        return _framed(self._kept.values())
 
     def fill(self, items: Iterable[Item], share: float = 1) -> None:
         allowance, misses = min(self._room, int(self._budget * share)), 0
         for item in items:
             saying = _saying(item)
-            twin = self._kept.get(saying)
+            twin, twins_line = self._kept.get(saying, (None, ""))
             if twin and not isinstance(item, Passage):
                 continue
-            cost = len(_line(item)) + 1 - (len(_line(twin)) + 1 if twin else 0)
+            line = _line(item)
+            cost = len(line) - len(twins_line) if twin else len(line) + 1
             if twin and (cost > allowance or _preference(item) < _preference(twin)):
                 self.passed.append(("repeat", item))
             elif cost <= allowance:
                 self.passed += [("repeat", twin)] if twin else []
-                self._kept[saying] = item
+                self._kept[saying] = item, line
                 allowance -= cost
                 self._room -= cost
             else:
                 self.passed.append(("budget", item))
-                if (misses := misses + 1) == _GIVE_UP:
+                if (misses := misses + 1) == _GIVE_UP or allowance < _SHORTEST:
                     break
 
 
@@ -63,8 +69,12 @@ def without_echoes(passages: Iterable[Passage], facts: Sequence[Fact]) -> Iterat
 
 def render(items: Iterable[Item]) -> str:
     """The framed text: reports, facts, and then passages, oldest first. Empty for no items."""
-    ordered = sorted(items, key=_position)
-    return frame.frame(map(_line, ordered)) if ordered else ""
+    return _framed((item, _line(item)) for item in items)
+
+
+def _framed(lines: Iterable[tuple[Item, str]]) -> str:
+    ordered = sorted(lines, key=lambda pair: _position(pair[0]))
+    return frame.frame(line for _, line in ordered) if ordered else ""
 
 
 def _saying(item: Item) -> object:

@@ -13,7 +13,7 @@ from bethink.indexing import words
 from bethink.recall import facts, frame, relevance
 from bethink.recall.facts import Source
 from bethink.recall.loading import catch_up, current_indexes
-from bethink.recall.packing import Packer, render, without_echoes
+from bethink.recall.packing import Packer, without_echoes
 from bethink.recall.ranking import Ask, Ranking, rank
 from bethink.recall.results import Degradation, Explanation, Passage, Recall
 from bethink.runtime import Runtime
@@ -88,7 +88,7 @@ def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool)
         items = packer.items
         telemetry.measure("recall.returned", len(items))
         return Recall(
-            text=render(items),
+            text=packer.text,
             facts=tuple(item for item in items if isinstance(item, Fact)),
             passages=tuple(sorted((item for item in items if isinstance(item, Passage)), key=lambda item: -item.score)),
             reports=tuple(item for item in items if isinstance(item, Report)),
