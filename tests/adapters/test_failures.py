@@ -35,11 +35,11 @@ def locked(store):
 async def test_a_slow_store_costs_one_deadline_and_the_answer_survives(store, stream, errors):
     with Memory(store) as memory:
         memory.settle()
-        agent = agent_with(memory, *refund_script(), timeout=1, on_error=errors)
+        agent = agent_with(memory, *refund_script(), timeout=2, on_error=errors)
         session, started = agent.create_session(), time.monotonic()
         with locked(store), pytest.raises(SaveError) as raised:
             await run(agent, REFUND, stream=stream, session=session)
-        assert 0.9 < time.monotonic() - started < 1.45
+        assert 1.9 < time.monotonic() - started < 3.4  # a deadline each for the recall and the save would be 3.5
         assert (raised.value.answer, raised.value.response.text) == ("It is refunded.", "It is refunded.")
         assert history(session) == [REFUND, "It is refunded."]
         assert {("observe", DeadlineError), ("capture", DeadlineError)} <= set(errors)

@@ -51,14 +51,14 @@ async def test_a_task_that_hit_a_limit_does_not_become_a_success_by_talking_on(l
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize("other_tools", [True, False])
-async def test_the_model_can_look_a_procedure_up(local, stream, other_tools):
+@pytest.mark.parametrize("setting", ["usual", "no other tools", "per-call history"])
+async def test_the_model_can_look_a_procedure_up(local, stream, setting):
     await agent_with(local, *refund_script()).run(REFUND)
     local.settle()
+    per_call = {"before": [af.InMemoryHistoryProvider()], "require_per_service_call_history_persistence": True}
+    settings = {"no other tools": {"tools": None}, "per-call history": per_call}
     lookups = [call("find_procedure", question=SIMILAR), call("find_procedure", question=SIMILAR, top=9)]
-    agent = agent_with(
-        local, lookups, "Found.", find_procedure=True, recall=False, agent={} if other_tools else {"tools": None}
-    )
+    agent = agent_with(local, lookups, "Found.", find_procedure=True, recall=False, agent=settings.get(setting))
     await run(agent, "Help with an order", stream=stream)
     (found,), refused = map(json.loads, results(agent))
     assert found["steps"] == ["1. orders_get(order_id)", "2. payments_refund(payment_id from step 1)"]

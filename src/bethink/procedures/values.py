@@ -11,6 +11,7 @@ from bethink.turns.messages import Message
 
 _TOKEN = regex.compile(rf"[\w--[{UNSPACED}]]+|\w", regex.V1)
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]+")
+_NAMES_AN_ID = re.compile(r"(?:^|[_.-])(?:ids?|key|ref|token|name)$|[a-z]Ids?$")
 _READ = 20_000  # characters of each message that are searched for values
 _LOOK_BACK = 80  # arguments and results
 
@@ -25,7 +26,7 @@ def origins(groups: Sequence[Sequence[Call]], task: Sequence[Message]) -> list[t
         heard = sorted(entry for entry in (*spoken[:_LOOK_BACK], *returned[-_LOOK_BACK:]) if entry[0] < call.batch)
         for name in call.names:
             value = _spaced(next(leaves(call.values[name]), ""))
-            if _is_distinctive(value) and (source := next((step for _, step, text in heard if value in text), 0)):
+            if _is_distinctive(name, value) and (source := next((step for _, step, text in heard if value in text), 0)):
                 sources.append((name, source))
         found.append(tuple(sources))
         # A result that only repeats what its call was passed is no origin, so the arguments sort before it.
@@ -80,10 +81,10 @@ def _whole_values(tokens: Sequence[regex.Match[str]], values: set[str]) -> set[i
     return places
 
 
-def _is_distinctive(value: str) -> bool:
-    """A plain word such as "basic_economy", or a small number, turns up in a result by chance."""
+def _is_distinctive(argument: str, value: str) -> bool:
+    """A plain word such as "basic_economy", or a small number, turns up in a result by chance, unless it is an id."""
     bare = value.strip()
-    return len(bare) > 2 and not bare.replace("_", "").isalpha()
+    return len(bare) > 2 and (bool(_NAMES_AN_ID.search(argument)) or not bare.replace("_", "").isalpha())
 
 
 def _spaced(text: str) -> str:
