@@ -78,7 +78,8 @@ class Source:
         query, signals, reached = self.ranking.query, self.ranking.measures.signals, self.places >= 0
         hits = self.index.postings.find(query.terms)
         weight = (
-            rarity(np.bincount(hits.term, reached[hits.document], len(query.terms)), reached.sum()) * query.emphasis
+            rarity(np.bincount(hits.term, reached[hits.document], len(query.terms)), int(reached.sum()))
+            * query.emphasis
         )
         shared = np.bincount(hits.document, weight[hits.term], len(reached)) / (weight.sum() or 1)
         near = signals["meaning"][self.places] * (not query.topicless) + _WORDS * shared

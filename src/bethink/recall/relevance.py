@@ -17,7 +17,7 @@ def closeness(ranking: Ranking) -> Floats:
         return np.where(ranking.eligible, measures.coverage, 0)
     near = signals["meaning"] + 0.3 * measures.coverage + signals.get("exact_code", 0)
     asked_before = signals["ends_asking"] & (signals["meaning"] > _SAME_QUESTION)
-    return np.where(ranking.eligible & ~asked_before, near, 0)
+    return np.asarray(np.where(ranking.eligible & ~asked_before, near, 0))
 
 
 def needed(ranking: Ranking) -> float:

@@ -122,7 +122,7 @@ def _bm25(weight: Array, times: Array, document: Array, length: Array, usual: fl
 
 def _at(values: Array, places: Array, otherwise: float) -> Array:
     """`values` at `places`, where one past the end gives `otherwise`."""
-    return np.concatenate([values, [otherwise]]).take(places)
+    return np.asarray(np.concatenate([values, [otherwise]]).take(places))
 
 
 def _has(fields: Array, trait: Trait) -> Array:
