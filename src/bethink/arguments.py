@@ -36,15 +36,13 @@ _CONFIG = ConfigDict(arbitrary_types_allowed=True, hide_input_in_errors=True)
 def checked(function: Callable[P, R]) -> Callable[P, R]:
     """Validates and converts arguments by their annotations, raising `InvalidArgumentError`."""
     names = list(inspect.signature(function).parameters)
-
-    @functools.cache
-    def validating() -> Callable[P, R]:  # built at the first call, to keep `import bethink` quick
-        return validate_call(config=_CONFIG)(function)
+    # Made here and not at the first call: pydantic keeps its caller's frame, and with that the call's arguments.
+    validating = validate_call(config=_CONFIG | {"defer_build": True})(function)
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
-            return validating()(*args, **kwargs)
+            return validating(*args, **kwargs)
         except ValidationError as error:
             refusal = _refusal(error, names)
         raise refusal  # outside the handler: the validation error holds the caller's text

@@ -1,4 +1,3 @@
-import os
 import stat
 import tempfile
 from pathlib import Path
@@ -180,7 +179,7 @@ def test_opening_many_times_leaks_nothing(store):
         assert after[:2] == before[:2] and after[0] == 1, (before, after)
         assert after[2] - before[2] < 15e6, (before, after)
     """
-    output(python(script, store, 500 if os.path.isabs(store) else 100))  # noqa: PTH117
+    output(python(script, store, 100 if "://" in store else 500))
 
 
 def test_a_forked_child_works_and_outlives_its_parents_close(store):
