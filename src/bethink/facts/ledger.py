@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, case, insert, literal_column, select, true, update
+from sqlalchemy import Connection, Executable, bindparam, case, insert, literal_column, select, true, update
 
 from bethink.facts.claims import Claim
 from bethink.facts.tables import claims
@@ -23,10 +23,10 @@ _STAMP = (
     .returning(subjects.c.facts_at)
 )
 _OF_SUBJECT = claims.c.project == bindparam("of_project"), claims.c.subject == bindparam("of_subject")
-_ALL = select(claims.c.claim).where(*_OF_SUBJECT).order_by(claims.c.changed_at, claims.c.id)
-_OF_TURNS = select(claims.c.claim).where(*_OF_SUBJECT, claims.c.turn.in_(bindparam("turns", expanding=True)))
-_CHANGED = _ALL.where(claims.c.changed_at > bindparam("after"))
-_EDITED = select(claims.c.claim).where(*_OF_SUBJECT, claims.c.edited == true())
+_CLAIMS = select(claims.c.claim).where(*_OF_SUBJECT)
+_OF_TURNS = _CLAIMS.where(claims.c.turn.in_(bindparam("turns", expanding=True)))
+_CHANGED = _CLAIMS.where(claims.c.changed_at > bindparam("after")).order_by(claims.c.changed_at, claims.c.id)
+_EDITED = _CLAIMS.where(claims.c.edited == true())
 _INSERT = insert(claims)
 _UPDATE = update(claims).where(*_OF_SUBJECT, claims.c.turn == bindparam("of_turn"), claims.c.id == bindparam("of_id"))
 
@@ -48,14 +48,13 @@ class Ledger:
         return stamp
 
     def of_turns(self, turns: Sequence[int]) -> list[Claim]:
-        return _adapter().validate_python(self.connection.scalars(_OF_TURNS, self.owner | {"turns": turns}).all())
+        return self._read(_OF_TURNS, turns=turns)
 
     def changed(self, after: datetime) -> list[Claim]:
-        span = self.owner | {"after": after}
-        return _adapter().validate_python(self.connection.scalars(_CHANGED, span).all())
+        return self._read(_CHANGED, after=after)
 
     def edited(self) -> list[Claim]:
-        return _adapter().validate_python(self.connection.scalars(_EDITED, self.owner).all())
+        return self._read(_EDITED)
 
     def last_turn(self) -> int:
         return int(self.connection.execute(select(subjects.c.last_turn).where(*_OWNER), self.owner).scalar_one())
@@ -82,6 +81,9 @@ class Ledger:
     @property
     def owner(self) -> dict[str, Any]:
         return {"of_project": self.project, "of_subject": self.subject}
+
+    def _read(self, query: Executable, **values: object) -> list[Claim]:
+        return _adapter().validate_python(self.connection.scalars(query, self.owner | values).all())
 
 
 def _to_json(held: Sequence[Claim]) -> list[dict[str, Any]]:

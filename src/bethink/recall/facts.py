@@ -116,7 +116,7 @@ class Source:
         as_of, known_at = self.ask.as_of, self.ask.as_known_at
         for number in self.index.of_passage.get((turn, passage), ()):
             claim, spell = self.index.claims[number], self.index.spell(number, known_at)
-            if spell and spell.valid_until and (as_of is None or spell.valid_until <= as_of):
+            if spell and _by(spell.valid_until, as_of):
                 return "outdated"
             if claim.closure in ("corrected", "retracted") and _by(claim.known_until, known_at):
                 return claim.closure

@@ -91,6 +91,7 @@ def read_question(
     asks_assistant = bool(_EARLIER_YOU.search(_POLITE_YOU.sub("", folded)))
     about_self = _SELF.search(_ANYONE.sub("", folded)) or _ADVICE.search(folded)
     foreign = any(word[0].isalpha() and not word.isascii() for word in spoken)  # no cue can be read, so assume it
+    overview = bool(_OVERVIEW.search(folded))
     return Query(
         terms=np.array(terms, words.TERM),
         emphasis=np.array([emphasis[term] for term in terms]),
@@ -100,8 +101,8 @@ def read_question(
         wants=[trait for trait, cue in _WANTS.items() if cue.search(folded)],
         asks_assistant=asks_assistant,
         topicless=not (stems or codes or about_self),
-        about_everything=bool(_OVERVIEW.search(folded)),
-        personal=bool(speakers or asks_assistant or about_self or foreign or _OVERVIEW.search(folded)),
+        about_everything=overview,
+        personal=bool(speakers or asks_assistant or about_self or foreign or overview),
     )
 
 
