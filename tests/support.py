@@ -9,6 +9,7 @@ import threading
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import psycopg
 
@@ -152,3 +153,35 @@ def endpoint(answer):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/v1"
         server.shutdown()
+
+
+class Summariser:
+    """A chat model that proposes `facts` once, and sums anything up by its first and last words."""
+
+    def __init__(self):
+        self.facts, self.stretches = [], []
+        self.go, self.asked = threading.Event(), threading.Event()
+        self.go.set()
+
+    def __call__(self, instructions, data, schema):
+        self.asked.set()
+        self.go.wait(30)
+        given, (wanted,) = json.loads(data), schema["properties"]
+        if wanted == "summary":
+            self.stretches.append(given)
+            first, last = (part.get("text") or part["summary"] for part in (given[0], given[-1]))
+            return json.dumps({"summary": f"From {first[:60]} to {last[-60:]}"})
+        if wanted == "summaries":
+            return json.dumps({"summaries": {theme: f"in short, {facts[0].lower()}" for theme, facts in given.items()}})
+        facts, self.facts = self.facts, []
+        usual = {"ordinal": 0, "subject": "I", "polarity": "asserted", "tense": "present"}
+        return json.dumps({"facts": [usual | fact for fact in facts]})
+
+
+def stored_bytes(store):
+    """All that the files of an SQLite store hold, or that the tables of a PostgreSQL one do, in lower case."""
+    if not str(store).startswith("postgresql://"):  # by another process, since closing a file drops SQLite's locks
+        return subprocess.check_output(["cat", *Path(store).parent.glob(f"{Path(store).name}*")]).lower()
+    with connect(store) as connection:
+        tables = connection.execute("SELECT tablename FROM pg_tables WHERE tablename LIKE 'bethink%'").fetchall()
+        return repr([connection.execute(f"SELECT * FROM {table}").fetchall() for (table,) in tables]).encode().lower()

@@ -22,9 +22,10 @@ def test_the_exports_are_these():
         LimitError Match Memory Message MissingExtraError ModelJudge ModelUnavailableError NotAStoreError
         NotFoundError OpenAIEmbedder OpenAIModel Page Passage Person Predicate Procedure Project Pruned Recall
         RedactionError Refusal Report Run SHARED SaveError Step StoreError StoreTooNewError StoreUnavailableError
-        ToolCall Turn Version
+        ToolCall Turn Version Context Summary LoadedSession SavedSession Erasure LedgerEntry ErasedError
+        InvalidExportError
     """
-    assert sorted(bethink.__all__) == expected.split()
+    assert sorted(bethink.__all__) == sorted(expected.split())
     errors = [getattr(bethink, name) for name in bethink.__all__ if name.endswith("Error")]
     assert all(getattr(bethink, name) for name in bethink.__all__)
     assert all(issubclass(error, bethink.BethinkError) for error in errors)

@@ -9,8 +9,10 @@ from bethink.errors import (
     ClosedError,
     ConflictError,
     DeadlineError,
+    ErasedError,
     IdempotencyError,
     InvalidArgumentError,
+    InvalidExportError,
     LimitError,
     MissingExtraError,
     ModelUnavailableError,
@@ -28,13 +30,18 @@ if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncProject
     from bethink.facts.results import Citation, Entity, Evidence, Fact, Feedback, Forgotten, Refusal, Report, Version
     from bethink.facts.vocabulary import Predicate
+    from bethink.history.context import Context, Summary
+    from bethink.history.sessions import LoadedSession, SavedSession
+    from bethink.ledger import LedgerEntry
     from bethink.memory import Memory, Project
     from bethink.models.openai import OpenAIEmbedder, OpenAIModel
+    from bethink.paging import Page
+    from bethink.privacy.erasure import Erasure
     from bethink.procedures.graph import Step
     from bethink.procedures.results import Captured, Match, Procedure, Pruned, Run
     from bethink.procedures.vetting import ModelJudge
     from bethink.recall.results import Explanation, Passage, Recall
-    from bethink.turns.listing import Page, Person
+    from bethink.turns.listing import Person
     from bethink.turns.log import Turn
     from bethink.turns.messages import Message, ToolCall
     from bethink.turns.queue import Freshness
@@ -48,7 +55,12 @@ else:
                 "aio",
                 "facts.results",
                 "facts.vocabulary",
+                "history.context",
+                "history.sessions",
+                "ledger",
                 "models.openai",
+                "paging",
+                "privacy.erasure",
                 "procedures.graph",
                 "procedures.results",
                 "procedures.vetting",
@@ -78,8 +90,11 @@ __all__ = [
     "Citation",
     "ClosedError",
     "ConflictError",
+    "Context",
     "DeadlineError",
     "Entity",
+    "ErasedError",
+    "Erasure",
     "Evidence",
     "Explanation",
     "Fact",
@@ -88,7 +103,10 @@ __all__ = [
     "Freshness",
     "IdempotencyError",
     "InvalidArgumentError",
+    "InvalidExportError",
+    "LedgerEntry",
     "LimitError",
+    "LoadedSession",
     "Match",
     "Memory",
     "Message",
@@ -112,10 +130,12 @@ __all__ = [
     "Report",
     "Run",
     "SaveError",
+    "SavedSession",
     "Step",
     "StoreError",
     "StoreTooNewError",
     "StoreUnavailableError",
+    "Summary",
     "ToolCall",
     "Turn",
     "Version",

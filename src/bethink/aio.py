@@ -5,10 +5,13 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from bethink.api.facts import Facts
+from bethink.api.lists import Ledger, Subjects, Turns
+from bethink.api.procedures import Procedures
+from bethink.api.retention import Retention
+from bethink.api.sessions import Sessions
 from bethink.arguments import Location
-from bethink.facts.api import Facts
-from bethink.memory import Memory, Project, Subjects, Turns
-from bethink.procedures.api import Procedures
+from bethink.memory import Memory, Project
 from bethink.runtime import View
 
 P = ParamSpec("P")
@@ -41,6 +44,23 @@ class AsyncTurns(_Awaitable[Turns]):
 
 class AsyncSubjects(_Awaitable[Subjects]):
     list = _in_thread(Subjects.list)
+
+
+class AsyncLedger(_Awaitable[Ledger]):
+    list = _in_thread(Ledger.list)
+
+
+class AsyncSessions(_Awaitable[Sessions]):
+    save = _in_thread(Sessions.save)
+    load = _in_thread(Sessions.load)
+    delete = _in_thread(Sessions.delete)
+    list = _in_thread(Sessions.list)
+
+
+class AsyncRetention(_Awaitable[Retention]):
+    get = _in_thread(Retention.get)
+    set = _in_thread(Retention.set)
+    sweep = _in_thread(Retention.sweep)
 
 
 class AsyncFacts(_Awaitable[Facts]):
@@ -81,6 +101,10 @@ class AsyncProject(_Awaitable[Project]):
     observe_many = _in_thread(Project.observe_many)
     recall = _in_thread(Project.recall)
     search = _in_thread(Project.search)
+    context = _in_thread(Project.context)
+    erase = _in_thread(Project.erase)
+    export = _in_thread(Project.export)
+    import_ = _in_thread(Project.import_)
     forget = _in_thread(Project.forget)
     retry_parked = _in_thread(Project.retry_parked)
     settle = _in_thread(Project.settle)
@@ -109,6 +133,18 @@ class AsyncProject(_Awaitable[Project]):
     def procedures(self) -> AsyncProcedures:
         return AsyncProcedures(self.sync.procedures)
 
+    @property
+    def sessions(self) -> AsyncSessions:
+        return AsyncSessions(self.sync.sessions)
+
+    @property
+    def retention(self) -> AsyncRetention:
+        return AsyncRetention(self.sync.retention)
+
+    @property
+    def ledger(self) -> AsyncLedger:
+        return AsyncLedger(self.sync.ledger)
+
 
 class AsyncMemory(AsyncProject):
     """`Memory`, to await, with the same arguments. Opening blocks, so do it when the application starts."""
@@ -117,6 +153,9 @@ class AsyncMemory(AsyncProject):
 
     def __init__(self, store: Location, **options: Any) -> None:
         super().__init__(Memory(store, **options))
+
+    async def backup(self, destination: Location) -> None:
+        await self.sync.in_thread("backup", lambda: self.sync.backup(destination))
 
     async def close(self) -> None:
         await asyncio.to_thread(self.sync.close)

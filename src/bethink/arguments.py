@@ -5,8 +5,9 @@ import inspect
 import json
 import os
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, ParamSpec, TypeVar
 from uuid import UUID
 
@@ -15,9 +16,11 @@ from pydantic import (
     AwareDatetime,
     ConfigDict,
     Field,
+    PlainSerializer,
     PlainValidator,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
     validate_call,
 )
 from pydantic_core import PydanticCustomError
@@ -44,8 +47,8 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
         try:
             return validating(*args, **kwargs)
         except ValidationError as error:
-            refusal = _refusal(error, names)
-        raise refusal  # outside the handler: the validation error holds the caller's text
+            refused = refusal(error, names)
+        raise refused  # outside the handler: the validation error holds the caller's text
 
     return call
 
@@ -55,8 +58,8 @@ def check(name: str, kind: Any, value: object) -> Any:
     try:
         return _adapter(kind).validate_python((value,))[0]
     except ValidationError as error:
-        refusal = _refusal(error, [name])
-    raise refusal
+        refused = refusal(error, [name])
+    raise refused
 
 
 @functools.cache
@@ -64,12 +67,12 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(tuple[kind], config=_CONFIG)
 
 
-def _refusal(error: ValidationError, names: list[str]) -> InvalidArgumentError:
+def refusal(error: ValidationError, names: list[str]) -> InvalidArgumentError:
     first = error.errors(include_input=False, include_url=False)[0]
-    head, *rest = first["loc"]
+    head, *rest = first["loc"] or (0,)
     name = head if isinstance(head, str) else names[head] if head < len(names) else "arguments"
     path = name + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in rest)
-    kind = LimitError if first["type"] == "too_long" else InvalidArgumentError
+    kind = LimitError if first["type"].endswith("too_long") else InvalidArgumentError
     return kind(f"{path}: {first['msg'].removeprefix('Value error, ')}")
 
 
@@ -101,9 +104,29 @@ def _name(value: object, limit: int = limits.NAME) -> str:
     at_most(limit, len(value), "characters")
     if not value.strip():
         raise ValueError("must not be blank")
+    return _text(value)
+
+
+def _text(value: str) -> str:
     if "\0" in value or _SURROGATE.search(value):
         raise ValueError("must not hold NUL or a lone surrogate")
     return value
+
+
+def _session_id(value: object) -> str:
+    if not isinstance(value, str | UUID):
+        raise ValueError(f"must be a string, not {type(value).__name__}")
+    at_most(limits.SESSION_ID, len(str(value)), "characters")
+    return str(value)
+
+
+def _bytes(value: object, info: ValidationInfo) -> bytes:
+    if info.mode == "json" and isinstance(value, str):
+        value = b64decode(value, validate=True)
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise ValueError(f"must be bytes, not {type(value).__name__}")
+    at_most(limits.SESSION_BYTES, memoryview(value).nbytes, "bytes")
+    return bytes(value)
 
 
 def _audience(value: object) -> str | Pool:
@@ -163,6 +186,14 @@ Name = Annotated[str, PlainValidator(lambda value: _name(value))]
 Key = Annotated[str | UUID, PlainValidator(lambda value: _name(value, limits.KEY))]
 FactPart = Annotated[str, PlainValidator(lambda value: " ".join(_name(value, limits.FACT_PART).split()))]
 Statement = Annotated[str, PlainValidator(lambda value: _name(value, limits.STATEMENT).strip())]
+Text = Annotated[str, AfterValidator(_text)]
+SessionId = Annotated[str, PlainValidator(_session_id)]
+Bytes = Annotated[
+    bytes,
+    PlainValidator(_bytes, json_schema_input_type=str),
+    PlainSerializer(lambda value: b64encode(value).decode(), str, "json"),
+]
+"""In JSON, base64."""
 Owner = Annotated[Subject, PlainValidator(_owner)]
 Audience = Annotated[str | Pool, PlainValidator(_audience)]
 Question = Annotated[str, PlainValidator(_question)]
@@ -170,6 +201,9 @@ Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 Metadata = Annotated[Mapping[str, Any], PlainValidator(_metadata)]
 Flag = Annotated[bool, Field(strict=True)]
 Seconds = Annotated[float, Field(strict=True, ge=0)]
+Duration = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
+Age = Annotated[timedelta, Field(strict=True, gt=timedelta(0), le=timedelta(days=36_500))]
+Offset = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
 Similarity = Annotated[float, Field(strict=True, ge=0, le=1)]
 Budget = Annotated[int, Field(strict=True, ge=1, le=limits.RECALL_CHARACTERS)]
 Trials = Annotated[int, Field(strict=True, ge=0, le=1_000)]

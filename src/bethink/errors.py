@@ -34,6 +34,18 @@ class IdempotencyError(BethinkError):
     code = "idempotency_conflict"
 
 
+class ErasedError(IdempotencyError):
+    """The key belongs to a turn that was erased."""
+
+    code = "erased"
+
+
+class InvalidExportError(InvalidArgumentError):
+    """An export is damaged, or is not one. Nothing was stored."""
+
+    code = "invalid_export"
+
+
 class ConflictError(BethinkError):
     """A record has changed since it was read, or is no longer in a state that allows this. Read it again."""
 

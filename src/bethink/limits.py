@@ -42,3 +42,13 @@ ANSWER_READ = 32_000
 """How much of a run's answer a judge or guard is shown."""
 PROCEDURE_STEPS = 500
 PROCEDURE_MATCHES = 50
+
+SESSION_ID = 10_000
+SESSION_BYTES = 64 * 2**20
+
+ERASED_TURNS = 100_000
+"""Ids in one call of `erase`."""
+IMPORT_ROWS = 2_000_000
+"""In one section of an export."""
+IMPORT_CHARACTERS = 1_000_000_000
+"""All of an export, as JSON."""

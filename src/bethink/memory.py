@@ -2,12 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Self
 from uuid import UUID
 
 from pydantic import Field, SkipValidation
 
-from bethink import limits, observing
+from bethink import ledger, limits, observing
+from bethink.api.facts import Facts
+from bethink.api.lists import Ledger, Subjects, Turns
+from bethink.api.procedures import Procedures
+from bethink.api.retention import Retention
+from bethink.api.sessions import Sessions
 from bethink.arguments import (
     Audience,
     Budget,
@@ -18,33 +25,36 @@ from bethink.arguments import (
     Moment,
     Name,
     Owner,
-    PageSize,
     Question,
     Seconds,
     checked,
 )
-from bethink.facts.api import Facts
 from bethink.facts.results import Forgotten
 from bethink.facts.vocabulary import Predicate
+from bethink.history import context
+from bethink.history.context import Context
 from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedder
 from bethink.models.openai import OpenAIModel
 from bethink.opening import open_runtime
-from bethink.procedures.api import Procedures
+from bethink.privacy import archive, erasure, exporting, forgetting, importing
+from bethink.privacy.erasure import Erasure
+from bethink.privacy.selection import Selector
 from bethink.procedures.vetting import Guard, Judge, ModelJudge, Vetting
-from bethink.recall import forgetting, reading
+from bethink.recall import reading
 from bethink.recall.ranking import Ask
 from bethink.recall.results import SURFACES, Passage, Recall, Surfaces
 from bethink.runtime import View
 from bethink.storage.schema import now
-from bethink.subjects import Subject
+from bethink.subjects import Subject, to_column
 from bethink.telemetry import operation
-from bethink.turns import listing, queue
-from bethink.turns.listing import Page, Person
+from bethink.turns import queue
 from bethink.turns.log import Turn
 from bethink.turns.messages import MessageLike, Roles, read_messages
 from bethink.turns.queue import Freshness
 from bethink.turns.redaction import Redact
+
+_OMITTED: Any = None  # an explicit None is refused: a variable that is empty by mistake must not widen an erasure
 
 
 class Project(View):
@@ -56,11 +66,11 @@ class Project(View):
         return Project(self._runtime, name)
 
     @property
-    def turns(self) -> "Turns":
+    def turns(self) -> Turns:
         return Turns(self._runtime, self.name)
 
     @property
-    def subjects(self) -> "Subjects":
+    def subjects(self) -> Subjects:
         return Subjects(self._runtime, self.name)
 
     @property
@@ -70,6 +80,18 @@ class Project(View):
     @property
     def procedures(self) -> Procedures:
         return Procedures(self._runtime, self.name)
+
+    @property
+    def sessions(self) -> Sessions:
+        return Sessions(self._runtime, self.name)
+
+    @property
+    def retention(self) -> Retention:
+        return Retention(self._runtime, self.name)
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self._runtime, self.name)
 
     @operation("observe")
     def observe(
@@ -94,6 +116,7 @@ class Project(View):
 
         Raises:
             IdempotencyError: The project has another turn under this key.
+            ErasedError: The key's turn was erased.
         """
         turn = observing.draft(
             messages, subject=subject, occurred_at=occurred_at, conversation=conversation, key=key, metadata=metadata
@@ -176,13 +199,41 @@ class Project(View):
         limit: Annotated[int, Field(strict=True, ge=1, le=limits.SEARCH_RESULTS)] = 10,
         asked_at: Moment | None = None,
         where: Metadata | None = None,
+        as_of: Moment | None = None,
+        as_known_at: Moment | None = None,
         source_roles: Roles | None = None,
         include_shared: Flag = True,
         explain: Flag = False,
     ) -> list[Passage]:
         """The best passages, best first, however far off they are. The arguments are those of `recall`."""
-        ask = Ask(question, subject, asked_at or now(), (), where, source_roles, include_shared)
+        ask = Ask(question, subject, asked_at or now(), (), where, source_roles, include_shared, as_of, as_known_at)
         return reading.search(self._runtime, self.name, ask, limit, explain)
+
+    @operation("context")
+    @checked
+    def context(
+        self,
+        *,
+        subject: Owner,
+        conversation: Name | None = None,
+        max_characters: Budget = 4_000,
+        recent: SkipValidation[Iterable[MessageLike] | None] = None,
+        replacing: Annotated[Sequence[str], Field(max_length=limits.TRANSCRIPT_MESSAGES)] = (),
+    ) -> Context:
+        """A conversation within a budget, ready for a prompt: summaries of older turns, and the newest word for word.
+
+        Args:
+            subject: Whose conversation it is.
+            conversation: By default, all of theirs.
+            max_characters: The longest that `text` may be.
+            recent: The messages at its end that the model already sees. They are not repeated.
+            replacing: The texts of messages that you mean to drop in its favour. `lacking` says which to keep.
+        """
+        redact = self._runtime.redact
+        seen = read_messages(() if recent is None else recent, limits.RECENT_MESSAGES, "recent")
+        texts = [observing.as_stored(message.content, redact) for message in seen]
+        older = [observing.as_stored(text, redact) for text in replacing]
+        return context.assemble(self._runtime, self.name, subject, conversation, max_characters, texts, older)
 
     @operation("forget")
     @checked
@@ -198,6 +249,53 @@ class Project(View):
         """
         return forgetting.forget(self._runtime, self.name, subject, what, speaker)
 
+    @operation("erase")
+    @checked
+    def erase(
+        self,
+        *,
+        subject: Owner = _OMITTED,
+        conversation: Name = _OMITTED,
+        turns: Annotated[Sequence[Name], Field(max_length=limits.ERASED_TURNS)] = _OMITTED,
+        scope: Name = _OMITTED,
+        everything: Flag = False,
+    ) -> Erasure:
+        """Deletes something for good, with all that was made from it, and counts what is left. It is safe to repeat.
+
+        Args:
+            subject: Alone, all that is held of a person or of `SHARED`. With another argument, whose those must be.
+            conversation: Its turns, its saved sessions and the runs that it asked for.
+            turns: The turns with these ids, their runs, and the saved sessions of their conversations.
+            scope: Its procedures, or with `subject` that person's runs in it.
+            everything: The whole project.
+        """
+        selector = Selector(None if subject is None else to_column(subject), conversation, turns, scope, everything)
+        choose = partial(selector.doomed, project=self.name)
+        return erasure.erase(self._runtime.database, self._runtime.cache, self.name, choose, "erase")
+
+    @operation("export")
+    @checked
+    def export(self, *, subject: Owner) -> dict[str, Any]:
+        """All that is held of a subject, as JSON-ready data that `import_` takes."""
+        return exporting.export(self._runtime, self.name, to_column(subject))
+
+    @operation("import")
+    @checked
+    def import_(self, export: SkipValidation[Mapping[str, Any]], *, subject: Owner | None = None) -> dict[str, int]:
+        """Stores an export, from any store, and gives how much was new. Once it has settled, it reads as it did there.
+
+        Args:
+            export: What `export` gave.
+            subject: Whose it becomes. By default, whose it was.
+
+        Raises:
+            InvalidExportError: It is damaged. Nothing was stored.
+            ConflictError: The project has part of it already. Nothing was stored.
+        """
+        sections = archive.read(export)
+        importing.require_redacted(sections, self._runtime.redact)
+        return importing.store(self._runtime, self.name, subject or archive.subject_of(export), sections)
+
     @checked
     def settle(self, timeout: Seconds | None = None) -> Freshness:
         """Waits for the background work that this project has queued so far.
@@ -212,7 +310,7 @@ class Project(View):
 
     def retry_parked(self) -> int:
         """Gives this project's parked jobs a new round of attempts, and gives how many there were."""
-        with self._runtime.database.write() as connection:
+        with self._runtime.database.write(self.name) as connection:
             count = queue.unpark(connection, self.name)
         self._runtime.worker.wake()
         return count
@@ -260,6 +358,16 @@ class Memory(Project):
         vetting = Vetting(guard, ModelJudge(judge) if isinstance(judge, OpenAIModel) else judge, review)
         super().__init__(open_runtime(store, embedder, model, predicates, vetting, redact, cache_bytes), "default")
 
+    @operation("backup")
+    @checked
+    def backup(self, destination: Location) -> None:
+        """Copies an SQLite store, with all its projects, to a new file that opens as a store. Writers go on."""
+        database = self._runtime.database
+        with database.read() as connection:
+            database.dialect.back_up(connection, Path(destination).expanduser())
+        with database.write(self.name) as connection:
+            ledger.record(connection, self.name, "backup")
+
     def close(self) -> None:
         """Stops the worker and lets go of the store. Work that is still queued is done after the next open."""
         self._runtime.close()
@@ -269,26 +377,3 @@ class Memory(Project):
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-
-class Turns(View):
-    @checked
-    def list(
-        self,
-        *,
-        subject: Audience,
-        conversation: Name | None = None,
-        after: Annotated[int, Field(strict=True, ge=0, lt=2**63)] | None = None,
-        limit: PageSize = 100,
-    ) -> Page[Turn, int]:
-        """A page of turns, in the order in which they were stored."""
-        with self._runtime.database.read() as connection:
-            return listing.list_turns(connection, self.name, subject, conversation, after, limit)
-
-
-class Subjects(View):
-    @checked
-    def list(self, *, after: Name | None = None, limit: PageSize = 100) -> Page[Person, str]:
-        """A page of the people who have turns, in order of id."""
-        with self._runtime.database.read() as connection:
-            return listing.list_people(connection, self.name, after, limit)

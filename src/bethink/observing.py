@@ -11,6 +11,7 @@ from bethink import limits, telemetry
 from bethink.arguments import Key, Metadata, Moment, Name, Owner, checked
 from bethink.errors import InvalidArgumentError, LimitError
 from bethink.facts import forming
+from bethink.history import summaries
 from bethink.recall import passages
 from bethink.recall.frame import without_frames
 from bethink.runtime import Runtime
@@ -39,7 +40,7 @@ def draft(
         raise LimitError(f"messages: {size:,} characters is above the limit of {limits.TURN_CHARACTERS:,} for a turn")
     if not any(message.content.strip() or message.tool_calls for message in read):
         raise InvalidArgumentError("messages: there is no text to remember")
-    return Draft(subject, read, occurred_at or now(), conversation, None if key is None else str(key), metadata or {})
+    return Draft(subject, read, occurred_at or now(), conversation, log.digest(key), metadata or {})
 
 
 def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> list[Draft]:
@@ -66,9 +67,11 @@ def store(runtime: Runtime, project: str, given: Sequence[Draft]) -> list[Turn]:
     """Commits the turns with their passages and jobs: all of them, or none."""
     if not given:
         return []
-    prepared = [analysed(_cleaned(turn, runtime.redact)) for turn in given]  # before the lock is taken
-    with runtime.database.write() as connection:
+    prepared = [analysed(cleaned(turn, runtime.redact)) for turn in given]  # before the lock is taken
+    with runtime.database.write(project) as connection:
         results = append(connection, project, prepared)
+        if runtime.model is not None:
+            queue.add(connection, summaries.jobs_for(project, (turn for turn, new in results if new)))
     runtime.worker.wake()
     telemetry.count("turns", sum(new for _, new in results))
     return [turn for turn, _ in results]
@@ -86,6 +89,10 @@ def append(connection: Connection, project: str, prepared: Sequence[Prepared]) -
     return results
 
 
-def _cleaned(turn: Draft, redact: Redact) -> Draft:
-    messages = tuple(message.rewritten(lambda text: redact(without_frames(text))) for message in turn.messages)
+def as_stored(text: str, redact: Redact) -> str:
+    return text and redact(without_frames(text))
+
+
+def cleaned(turn: Draft, redact: Redact) -> Draft:
+    messages = tuple(message.rewritten(lambda text: as_stored(text, redact)) for message in turn.messages)
     return replace(turn, messages=messages, metadata=redact_values(turn.metadata, redact))

@@ -48,6 +48,11 @@ class View:
         """The store's path, or its URL without the password."""
         return self._runtime.database.dialect.name
 
+    @property
+    def redact(self) -> Redact:
+        """What the memory was opened with, or else `str`."""
+        return self._runtime.redact
+
     async def in_thread(self, name: str, call: Callable[[], R]) -> R:
         """Runs a blocking call, which has the `name` of a public one, on this memory's own threads."""
         return await self._runtime.threads.run(name, call)

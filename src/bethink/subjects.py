@@ -32,3 +32,8 @@ def to_column(subject: Subject) -> str:
 
 def from_column(value: str) -> Subject:
     return SHARED if value == SHARED_COLUMN else value
+
+
+def narrowing(subject: str | Pool) -> str | None:
+    """The column that a read is narrowed to, or None for all."""
+    return None if subject is EVERYONE else to_column(subject)

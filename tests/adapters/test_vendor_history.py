@@ -6,6 +6,7 @@ import agent_framework as af
 import pytest
 from agent_framework.openai import OpenAIChatClient
 
+from bethink.adapters.agent_framework import Compaction
 from tests.adapters.agents import agent_with, run, saved
 from tests.support import CORK, GARDENING, WHERE, endpoint, tell
 
@@ -124,3 +125,18 @@ async def test_without_vendor_storage_each_call_carries_its_own_memory(local, ve
         await agent.run(question, session=session)
     assert [vendor.memory(call).count(f"] {CORK}") for call in range(4)] == [1] * 4
     assert not any(vendor.chained)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_long_chain_is_begun_anew_from_its_context(local, vendor, stream):
+    agent = agent_with(
+        local, agent={"client": vendor.client, "compaction_strategy": Compaction(turns=6)}, max_characters=400
+    )
+    session, sizes = agent.create_session(), []
+    for number in range(30):
+        await run(agent, f"Note {number}. {GARDENING[number]}", session=session, stream=stream)
+        assert all(f"Note {earlier}. " in "".join(vendor.texts(-1)) for earlier in range(number + 1))
+        sizes.append(len(json.dumps(session.to_dict())))
+    assert max(len(items) for items in vendor.read) < 35
+    assert max(sizes[15:]) < 1.2 * max(sizes[:15])
+    assert vendor.chained[::2].count(True) > 10

@@ -14,7 +14,7 @@ from bethink import (
     OpenAIModel,
     Pruned,
 )
-from bethink.procedures import filing, vetting
+from bethink.procedures import vetting
 from bethink.storage.schema import now
 from tests.procedures.test_procedures import REFUND, filed, find
 from tests.support import endpoint, run_of
@@ -126,7 +126,8 @@ def test_under_review_nothing_is_suggested_until_it_is_approved(store):
 
 
 def test_pruning_keeps_counts_and_the_ancestors_of_what_is_used(memory, monkeypatch):
-    monkeypatch.setattr(filing, "now", lambda: now() - timedelta(100))
+    for module in ("api.procedures", "procedures.filing"):
+        monkeypatch.setattr(f"bethink.{module}.now", lambda: now() - timedelta(100))
     parent = filed(memory, RUN).procedure_id
     filed(memory, run_of("What is the weather?", "forecast"))
     monkeypatch.undo()

@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 
 from bethink import Memory, NotFoundError
-from bethink.procedures import filing
 from bethink.storage.schema import now
 from tests.support import assistant, calls, connect, result, run_of, user
 
@@ -122,7 +121,7 @@ def test_of_two_ways_the_one_with_better_verdicts_leads(local):
 
 def test_of_two_equal_ways_the_one_that_worked_lately_leads(local, monkeypatch):
     for tool, age in (("credit", 300), ("credit", 300), ("refund", 0)):
-        monkeypatch.setattr(filing, "now", lambda age=age: now() - timedelta(age))
+        monkeypatch.setattr("bethink.api.procedures.now", lambda age=age: now() - timedelta(age))
         filed(local, run_of(REFUND, "get", tool))
     assert find(local)[0].tools == ("get", "refund")
 

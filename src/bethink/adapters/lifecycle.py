@@ -16,7 +16,7 @@ from bethink.adapters.options import Placement, Settings, check_value
 from bethink.adapters.transcripts import fitted, newest, spoken, without
 from bethink.aio import AsyncProject
 from bethink.arguments import clip
-from bethink.errors import InvalidArgumentError, NotFoundError, SaveError, describe
+from bethink.errors import ErasedError, InvalidArgumentError, NotFoundError, SaveError, describe
 from bethink.memory import Project
 from bethink.models.embedding import embedding_once
 from bethink.procedures.transcript import request_of
@@ -39,13 +39,17 @@ class Receipt:
     """The captured run, for `memory.procedures`."""
 
 
+def project_of(memory: Project | AsyncProject) -> Project:
+    if not isinstance(memory, Project | AsyncProject):
+        raise InvalidArgumentError(f"memory: must be a Memory or an AsyncMemory, not {type(memory).__name__}")
+    return memory.sync if isinstance(memory, AsyncProject) else memory
+
+
 class Lifecycle:
     """Serves every run of an adapter at once, and keeps nothing between them."""
 
     def __init__(self, memory: Project | AsyncProject, settings: Settings) -> None:
-        if not isinstance(memory, Project | AsyncProject):
-            raise InvalidArgumentError(f"memory: must be a Memory or an AsyncMemory, not {type(memory).__name__}")
-        self.memory = memory.sync if isinstance(memory, AsyncProject) else memory
+        self.memory = project_of(memory)
         self.settings = settings
 
     async def begin(self, messages: Sequence[Message], *run: object, skip: Sequence[str] = ()) -> "Exchange":
@@ -204,6 +208,8 @@ class Exchange:
             turn = await self._call(
                 "observe", lambda memory: memory.observe(fitted(said), **details), settings.timeout, deadline
             )
+        except ErasedError:  # an earlier attempt did store it
+            return None
         except Exception as error:
             await self.lifecycle.report("observe", error)
             raise SaveError(

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
 
+from bethink.adapters.compaction import Compaction
 from bethink.arguments import Budget, Flag, Hops, Metadata, Moment, Name, Owner, Similarity, check, checked
 from bethink.errors import InvalidArgumentError
 from bethink.procedures.results import Match
@@ -40,6 +41,8 @@ class Options(TypedDict, total=False):
     as_known_at: datetime | None
     include_shared: bool
     tools: bool
+    search_memory: bool
+    compaction: Compaction | None
     min_similarity: float | None
     explore: bool
     find_procedure: bool
@@ -104,6 +107,8 @@ class Settings:
         as_known_at: Moment | None = None,
         include_shared: Flag = True,
         tools: Flag = False,
+        search_memory: Flag = False,
+        compaction: Compaction | None = None,
         min_similarity: Similarity | None = None,
         explore: Flag = False,
         find_procedure: Flag = False,
@@ -122,8 +127,9 @@ class Settings:
         }
         if subject is None and scope is None:
             raise InvalidArgumentError("subject and scope are both None, which leaves nothing to remember")
-        if subject is None and tools:
-            raise InvalidArgumentError("tools: remember and forget need a subject")
+        for name, wanted in (("tools", tools), ("search_memory", search_memory), ("compaction", compaction)):
+            if wanted and subject is None:
+                raise InvalidArgumentError(f"{name}: needs a subject")
         if scope is None and find_procedure:
             raise InvalidArgumentError("find_procedure: the tool needs a scope")
         if recall_timeout is not None and recall_timeout > timeout:
@@ -140,7 +146,7 @@ class Settings:
             "include_shared": include_shared,
         }
         self.finding: dict[str, Any] = {"min_similarity": min_similarity, "explore": explore}
-        self.find_procedure = find_procedure
+        self.find_procedure, self.search_memory, self.compaction = find_procedure, search_memory, compaction
         self.formatter = formatter or str
         self.source = source
         self.timeout = timeout

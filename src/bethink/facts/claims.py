@@ -15,6 +15,7 @@ UNNAMED = "speaker"
 EDIT = "edit"
 """The extractor of a claim that a person made."""
 
+PATTERNS = "patterns"
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 Closure = Literal["retracted", "corrected", "reinterpreted", "removed"]

@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bethink import observing
+from bethink import ledger, observing
 from bethink.errors import ConflictError, IdempotencyError, InvalidArgumentError, NotFoundError
 from bethink.facts import edits, feedback, gate, provenance, reports
 from bethink.facts.claims import Claim
+from bethink.facts.dossier import Dossier
 from bethink.facts.edits import Edit
 from bethink.facts.index import FactIndex, current_facts
-from bethink.facts.ledger import Ledger
 from bethink.facts.proposals import Proposal
 from bethink.facts.results import Fact
 from bethink.facts.vocabulary import predicate_of
@@ -49,7 +49,7 @@ class Editor:
         valid_from: datetime | None,
         pinned: bool,
         metadata: Mapping[str, Any],
-        key: str | None,
+        key: object,
     ) -> Fact:
         """The proposal's quote, if it has one, is the fact's statement."""
         kind, redact = self.runtime.vocabulary.get(given.predicate), self.runtime.redact
@@ -67,10 +67,12 @@ class Editor:
         message = Message(
             "user", redact(given.quote) if given.quote else gate.statement(called, kind, thing, detail), speaker
         )
-        draft = Draft(self.subject, (message,), valid_from or now(), None, key, redact_values(metadata, redact))
+        draft = Draft(
+            self.subject, (message,), valid_from or now(), None, log.digest(key), redact_values(metadata, redact)
+        )
         with self._transaction() as connection:
             turn, new = observing.append(connection, self.project, [observing.analysed(draft)])[0]
-            ledger = self._ledger(connection)
+            dossier = self._dossier(connection)
             claim = Claim(
                 about=about,
                 called=called,
@@ -85,9 +87,10 @@ class Editor:
                 **edits.citing(turn),
             )
             if not new:
-                claim = _first_added(ledger, claim)
-            elif stamp := ledger.stamp():
-                ledger.add([replace(claim, pins=(stamp,) * pinned)], stamp)
+                claim = _first_added(dossier, claim)
+            elif stamp := dossier.stamp():
+                dossier.add([replace(claim, pins=(stamp,) * pinned)], stamp)
+                ledger.record(connection, self.project, "facts.add", facts=1)
         return self.latest(claim.id)
 
     def correct(
@@ -105,7 +108,7 @@ class Editor:
         old, thing = index.claims[number], self.runtime.redact(thing)
         wording = gate.statement(old.called, predicate_of(self.runtime.vocabulary, old.predicate), thing, old.detail)
         with self.runtime.database.read() as connection:
-            source = log.by_offset(connection, self.project, index.subject, [old.turn])[old.turn]
+            source = provenance.sources(connection, self.project, index, [old])[old.turn]
         message = Message(
             "user", self.runtime.redact(statement) if statement else wording, source.messages[old.ordinal].name
         )
@@ -125,17 +128,19 @@ class Editor:
                 ends = [first, last] if last.said_at > first.said_at else [first]
                 new = [replace(claim, object=thing, pins=pins, **edits.citing(turn)) for claim in ends]
                 edit.close(spell, "corrected")
-                edit.ledger.add(new, edit.stamp)
+                edit.dossier.add(new, edit.stamp)
+                edit.record("facts.correct", facts=1)
         return self.latest(new[0].id)
 
     def retract(self, id: str, expected_version: str, promoting: str | None = None) -> Fact:
         with self.edit(promoting) as edit:
             edit.close(edit.spell(id, expected_version), "retracted")
+            edit.record("facts.retract", facts=1)
         return self.latest(id)
 
     def promote(self, id: str, expected_version: str) -> Fact:
         with self.runtime.database.read() as connection:
-            note = feedback.get(self._ledger(connection), id)
+            note = feedback.get(self._dossier(connection), id)
         if note.proposed_object:
             return self.correct(note.fact_id, note.proposed_object, expected_version, None, None, id)
         return self.retract(note.fact_id, expected_version, id)
@@ -153,21 +158,21 @@ class Editor:
 
     @contextmanager
     def _locked(self, connection: Connection, index: FactIndex, promoting: str | None) -> Iterator[Edit]:
-        with edits.locked(self._ledger(connection), index, self.runtime.vocabulary) as edit:
+        with edits.locked(self._dossier(connection), index, self.runtime.vocabulary) as edit:
             if promoting:
-                feedback.mark_promoted(edit.ledger, promoting)
+                feedback.mark_promoted(edit.dossier, promoting)
             yield edit
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
-        with self.runtime.database.write() as connection:
+        with self.runtime.database.write(self.project) as connection:
             yield connection
             if self.runtime.model is not None:
                 reports.queue_after(connection, Job(reports.WRITE, self.project, to_column(self.subject)))
         self.runtime.worker.wake()
 
-    def _ledger(self, connection: Connection) -> Ledger:
-        return Ledger(connection, self.project, to_column(self.subject))
+    def _dossier(self, connection: Connection) -> Dossier:
+        return Dossier(connection, self.project, to_column(self.subject))
 
 
 def _check(valid_from: datetime | None, **ends: str) -> None:
@@ -178,8 +183,8 @@ def _check(valid_from: datetime | None, **ends: str) -> None:
         raise InvalidArgumentError("valid_from: must not be in the future. A plan is an intends_to fact.")
 
 
-def _first_added(ledger: Ledger, again: Claim) -> Claim:
-    for held in ledger.of_turns([again.turn]):
+def _first_added(dossier: Dossier, again: Claim) -> Claim:
+    for held in dossier.of_turns([again.turn]):
         if held.closure == "removed":
             raise NotFoundError("key: the fact that was added with it has since been forgotten or purged.")
         if held.meaning == again.meaning:

@@ -11,11 +11,12 @@ from uuid import uuid4
 
 from sqlalchemy import delete
 
+from bethink import ledger
 from bethink.errors import ConflictError, NotFoundError
 from bethink.facts import provenance, reports
 from bethink.facts.claims import EDIT, Claim, Closure, digest, key
+from bethink.facts.dossier import Dossier
 from bethink.facts.index import FactIndex
-from bethink.facts.ledger import Ledger
 from bethink.facts.results import to_fact
 from bethink.facts.tables import feedback, refusals
 from bethink.facts.timeline import Spell
@@ -28,7 +29,7 @@ from bethink.turns.messages import ROLES
 class Edit:
     """A subject's claims, locked and up to date."""
 
-    ledger: Ledger
+    dossier: Dossier
     index: FactIndex
     stamp: datetime
 
@@ -41,14 +42,18 @@ class Edit:
             raise ConflictError("expected_version: the fact has changed since. Read it again.")
         return spell
 
+    def record(self, operation: str, **counts: int) -> None:
+        ledger.record(self.dossier.connection, self.dossier.project, operation, **counts)
+
     def close(self, spell: Spell, closure: Closure) -> None:
-        last_turn = self.ledger.last_turn()
+        last_turn = self.dossier.state().last_turn
         closing = partial(replace, known_until=self.stamp, closure=closure, barred_through=last_turn)
-        self.ledger.rewrite([closing(claim, barred=digest(*claim.triple)) for claim in spell.claims], self.stamp)
+        self.dossier.rewrite([closing(claim, barred=digest(*claim.triple)) for claim in spell.claims], self.stamp)
 
     def pin(self, spell: Spell, pinned: bool) -> None:
         changed = [claim for claim in spell.claims if claim.pinned() != pinned]
-        self.ledger.rewrite([replace(claim, pins=(*claim.pins, self.stamp)) for claim in changed], self.stamp)
+        self.dossier.rewrite([replace(claim, pins=(*claim.pins, self.stamp)) for claim in changed], self.stamp)
+        self.record("facts.pin", facts=int(bool(changed)))
 
     def remove(self, doomed: Sequence[Claim], unquoted: Sequence[Claim] = (), entity: str = "") -> None:
         """Takes these claims' words out of every fact, past and present. Their turns stay.
@@ -60,8 +65,8 @@ class Edit:
             unquoted: Others whose quotes must shrink to their own objects.
             entity: The name that is being purged, if that is why they go.
         """
-        owner = {"project": self.ledger.project, "subject": self.ledger.subject}
-        connection, last_turn = self.ledger.connection, self.ledger.last_turn()
+        owner = {"project": self.dossier.project, "subject": self.dossier.subject}
+        connection, last_turn = self.dossier.connection, self.dossier.state().last_turn
         ended = defaultdict(list)
         for spell in self.index.spells(ROLES):
             ended[spell.ended_by and spell.ended_by.id].append(spell.claims[0].id)
@@ -71,7 +76,7 @@ class Edit:
             stub = replace(stub, about="", called="") if key(claim.about) == key(entity) else stub
             barred = digest(key(entity)) if entity else digest(*claim.triple)
             changed[claim.id] = replace(stub, barred=barred, barred_through=last_turn, ended=tuple(ended[claim.id]))
-        self.ledger.rewrite(list(changed.values()), self.stamp)
+        self.dossier.rewrite(list(changed.values()), self.stamp)
         for claim in doomed:
             connection.execute(delete(feedback).filter_by(**owner, fact=claim.id))
             connection.execute(delete(refusals).filter_by(**owner, turn=claim.turn))
@@ -84,13 +89,16 @@ class Edit:
 
 
 @contextmanager
-def locked(ledger: Ledger, index: FactIndex, vocabulary: Vocabulary) -> Iterator[Edit]:
-    stamp = ledger.stamp()
+def locked(dossier: Dossier, index: FactIndex, vocabulary: Vocabulary) -> Iterator[Edit]:
+    stamp = dossier.stamp()
     if stamp is None:
         raise NotFoundError("subject: nothing is held of them.")
+    if index.epoch != (epoch := dossier.state().epoch):  # it may hold what has just been erased
+        index = FactIndex(epoch)
+        index.subject = dossier.subject
     with index.lock:
-        index.absorb(ledger.changed(index.changed_at), vocabulary)  # only what others have committed
-        yield Edit(ledger, index, stamp)
+        index.absorb(dossier.changed(index.changed_at), vocabulary)  # only what others have committed
+        yield Edit(dossier, index, stamp)
 
 
 def citing(turn: Turn) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from uuid import uuid4
 from sqlalchemy import Connection, insert, select, update
 
 from bethink.errors import ConflictError, NotFoundError
-from bethink.facts.ledger import Ledger
+from bethink.facts.claims import Claim
+from bethink.facts.dossier import Dossier
 from bethink.facts.results import Feedback
 from bethink.facts.tables import feedback
 from bethink.storage.schema import now
@@ -13,10 +14,11 @@ from bethink.storage.schema import now
 _READ = select(*feedback.c["id", "fact", "note", "proposed_object", "recorded_at", "promoted_at"])
 
 
-def record(ledger: Ledger, fact: str, note: str, proposed_object: str | None) -> Feedback:
-    new = Feedback(str(uuid4()), fact, note, proposed_object, now(), None)
-    row = {"id": new.id, "fact": fact, "note": note, "proposed_object": proposed_object, "recorded_at": new.recorded_at}
-    ledger.connection.execute(insert(feedback), row | {"project": ledger.project, "subject": ledger.subject})
+def record(dossier: Dossier, claim: Claim, note: str, proposed_object: str | None) -> Feedback:
+    new = Feedback(str(uuid4()), claim.id, note, proposed_object, now(), None)
+    row = {"id": new.id, "fact": claim.id, "turn": claim.turn, "note": note, "proposed_object": proposed_object}
+    row |= {"recorded_at": new.recorded_at}
+    dossier.connection.execute(insert(feedback), row | {"project": dossier.project, "subject": dossier.subject})
     return new
 
 
@@ -28,14 +30,14 @@ def listed(connection: Connection, project: str, subject: str | None, open_only:
     return [Feedback(*row) for row in connection.execute(query.filter_by(promoted_at=None) if open_only else query)]
 
 
-def get(ledger: Ledger, id: str) -> Feedback:
-    row = ledger.connection.execute(_READ.filter_by(project=ledger.project, subject=ledger.subject, id=id)).first()
+def get(dossier: Dossier, id: str) -> Feedback:
+    row = dossier.connection.execute(_READ.filter_by(project=dossier.project, subject=dossier.subject, id=id)).first()
     if row is None:
         raise NotFoundError("id: this subject has no such feedback.")
     return Feedback(*row)
 
 
-def mark_promoted(ledger: Ledger, id: str) -> None:
-    still_open = update(feedback).filter_by(project=ledger.project, subject=ledger.subject, id=id, promoted_at=None)
-    if not ledger.connection.execute(still_open.values(promoted_at=now())).rowcount:
+def mark_promoted(dossier: Dossier, id: str) -> None:
+    still_open = update(feedback).filter_by(project=dossier.project, subject=dossier.subject, id=id, promoted_at=None)
+    if not dossier.connection.execute(still_open.values(promoted_at=now())).rowcount:
         raise ConflictError("This feedback has already been promoted.")

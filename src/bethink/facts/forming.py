@@ -8,10 +8,10 @@ from sqlalchemy import Connection, bindparam, delete, insert, literal, select
 
 from bethink import telemetry
 from bethink.facts import reports
-from bethink.facts.claims import EDIT, Claim, digest, key
+from bethink.facts.claims import EDIT, PATTERNS, Claim, digest, key
+from bethink.facts.dossier import Dossier
 from bethink.facts.extractors import ByModel, by_patterns
 from bethink.facts.gate import Gate
-from bethink.facts.ledger import Ledger
 from bethink.facts.results import Refusal
 from bethink.facts.tables import refusals
 from bethink.facts.vocabulary import Vocabulary
@@ -27,13 +27,14 @@ from bethink.turns.tables import jobs, turns
 
 FORM = "form_facts"
 
+EARLIER_TURNS = 8
 _EARLIER_MESSAGES = 6
 _EARLIER = (
     select(turns)
     .filter_by(project=bindparam("of_project"), subject=bindparam("of_subject"))
     .where(turns.c.turn < bindparam("turn"))
     .order_by(turns.c.turn.desc())
-    .limit(8)
+    .limit(EARLIER_TURNS)
 )
 _CLEAR_REFUSALS = delete(refusals).where(
     refusals.c.project == bindparam("of_project"),
@@ -51,15 +52,15 @@ class Forming:
     """Which passages of these turns, as (turn, number), a person has asked to have forgotten."""
 
     def __call__(self, claimed: Sequence[Job]) -> Results:
-        wary, name = self.by_model is not None, self.by_model.name if self.by_model else "patterns"
+        wary, name = self.by_model is not None, self.by_model.name if self.by_model else PATTERNS
         read: list[tuple[Job, Turn, list[Message]]] = []
         with self.database.read() as connection:
             for (project, subject), group in _by_owner(claimed):
-                ledger, numbers = Ledger(connection, project, subject), [job.turn or 0 for job in group]
-                edits = {claim.turn for claim in ledger.of_turns(numbers) if claim.extractor == EDIT}
+                dossier, numbers = Dossier(connection, project, subject), [job.turn or 0 for job in group]
+                edits = {claim.turn for claim in dossier.of_turns(numbers) if claim.extractor == EDIT}
                 held = log.by_offset(connection, project, subject, set(numbers) - edits)
                 read += [
-                    (job, held[job.turn], self._earlier(ledger, held[job.turn]) if wary else [])
+                    (job, held[job.turn], self._earlier(dossier, held[job.turn]) if wary else [])
                     for job in group
                     if job.turn in held
                 ]
@@ -72,34 +73,34 @@ class Forming:
 
         def write(connection: Connection, live: Sequence[Job]) -> None:
             for (project, subject), group in _by_owner(job for job in live if job.id in sifted):
-                ledger = Ledger(connection, project, subject)
-                if self._write(ledger, {job.turn or 0: sifted[job.id] for job in group}) and self.by_model:
+                dossier = Dossier(connection, project, subject)
+                if self._write(dossier, {job.turn or 0: sifted[job.id] for job in group}) and self.by_model:
                     reports.queue_after(connection, group[0])
 
         return write
 
-    def _forgotten(self, ledger: Ledger, numbers: Sequence[int]) -> set[tuple[int, int]]:
-        return self.forgotten(ledger.connection, ledger.project, ledger.subject, numbers)
+    def _forgotten(self, dossier: Dossier, numbers: Sequence[int]) -> set[tuple[int, int]]:
+        return self.forgotten(dossier.connection, dossier.project, dossier.subject, numbers)
 
-    def _earlier(self, ledger: Ledger, turn: Turn) -> list[Message]:
-        rows = ledger.connection.execute(_EARLIER, ledger.owner | {"turn": turn.offset}).all()
+    def _earlier(self, dossier: Dossier, turn: Turn) -> list[Message]:
+        rows = dossier.connection.execute(_EARLIER, dossier.owner | {"turn": turn.offset}).all()
         before = [row for row in reversed(rows) if row.conversation == turn.conversation]
-        hidden = {number for number, _ in self._forgotten(ledger, [row.turn for row in before])}
+        hidden = {number for number, _ in self._forgotten(dossier, [row.turn for row in before])}
         said = [message for row in before if row.turn not in hidden for message in log.from_row(row).messages]
         return [message for message in said if message.role in ("user", "assistant") and message.content][
             -_EARLIER_MESSAGES:
         ]
 
-    def _write(self, ledger: Ledger, sifted: dict[int, tuple[list[Claim], list[Refusal]]]) -> bool:
+    def _write(self, dossier: Dossier, sifted: dict[int, tuple[list[Claim], list[Refusal]]]) -> bool:
         """Gives whether any claim changed."""
         numbers = list(sifted)
         proposed = {(claim.turn, claim.meaning): claim for passed, _ in sifted.values() for claim in passed}
-        stamp = ledger.stamp() if proposed or ledger.of_turns(numbers) else None  # first, as an edit does
-        _replace_refusals(ledger, {number: refused for number, (_, refused) in sifted.items()})
+        stamp = dossier.stamp() if proposed or dossier.of_turns(numbers) else None  # first, as an edit does
+        _replace_refusals(dossier, {number: refused for number, (_, refused) in sifted.items()})
         if stamp is None:
             return False
-        hidden, edits = self._forgotten(ledger, numbers), ledger.edited()
-        standing = {(claim.turn, claim.meaning): claim for claim in ledger.of_turns(numbers) if claim.closure is None}
+        hidden, edits = self._forgotten(dossier, numbers), dossier.edited()
+        standing = {(claim.turn, claim.meaning): claim for claim in dossier.of_turns(numbers) if claim.closure is None}
         kept = {place for place, claim in standing.items() if claim.pinned() or _as_good(claim, proposed.get(place))}
         edits += [claim for claim in standing.values() if claim.pinned()]
         new = [
@@ -110,8 +111,8 @@ class Forming:
         gone = [
             replace(standing[place], known_until=stamp, closure="reinterpreted") for place in standing.keys() - kept
         ]
-        ledger.add(new, stamp)
-        ledger.rewrite(gone, stamp)
+        dossier.add(new, stamp)
+        dossier.rewrite(gone, stamp)
         return bool(new or gone)
 
 
@@ -134,12 +135,12 @@ def rebuild(connection: Connection, project: str, subject: str | Pool) -> int:
     return connection.execute(queueing, execution_options={"preserve_rowcount": True}).rowcount
 
 
-def _replace_refusals(ledger: Ledger, by_turn: Mapping[int, Sequence[Refusal]]) -> None:
-    ledger.connection.execute(_CLEAR_REFUSALS, ledger.owner | {"turns": list(by_turn)})
+def _replace_refusals(dossier: Dossier, by_turn: Mapping[int, Sequence[Refusal]]) -> None:
+    dossier.connection.execute(_CLEAR_REFUSALS, dossier.owner | {"turns": list(by_turn)})
     for number, refused in by_turn.items():
         if refused:
-            row = {"project": ledger.project, "subject": ledger.subject, "turn": number}
-            ledger.connection.execute(insert(refusals), row | {"refused": list(map(asdict, refused))})
+            row = {"project": dossier.project, "subject": dossier.subject, "turn": number}
+            dossier.connection.execute(insert(refusals), row | {"refused": list(map(asdict, refused))})
         for refusal in refused:
             telemetry.count("refusals", reason=refusal.reason)
 

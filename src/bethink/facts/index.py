@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from bethink.facts import timeline
 from bethink.facts.claims import NEVER, Claim, key
-from bethink.facts.ledger import Ledger
-from bethink.facts.results import Fact, to_fact
+from bethink.facts.dossier import Dossier
+from bethink.facts.results import Fact, Outdated, to_fact
 from bethink.facts.timeline import Slot, Spell
 from bethink.facts.vocabulary import Vocabulary, predicate_of
 from bethink.indexing import words
@@ -67,6 +67,18 @@ class FactIndex(Index):
                 to_fact(spell, self.subject, as_known_at) for spell in spells if include_ended or spell.holds(as_of)
             ]
 
+    def outdated(
+        self, turn: int, passage: int, as_of: datetime | None = None, as_known_at: datetime | None = None
+    ) -> Outdated | None:
+        """Whether a fact that this passage states has since been found not to hold."""
+        for number in self.of_passage.get((turn, passage), ()):
+            claim, spell = self.claims[number], self.spell(number, as_known_at)
+            if spell and has_come(spell.valid_until, as_of):
+                return "outdated"
+            if claim.closure in ("corrected", "retracted") and has_come(claim.known_until, as_known_at):
+                return claim.closure
+        return None
+
     def beside(self, number: int) -> list[Claim]:
         """All the claims of a claim's slot."""
         return [self.claims[other] for other in self._slots[self._slot_of[number]]]
@@ -115,10 +127,14 @@ def current_facts(
     if state.facts_at and index.changed_at < state.facts_at:
         with index.lock:
             if index.changed_at < state.facts_at:
-                index.absorb(Ledger(connection, project, state.subject).changed(index.changed_at), vocabulary)
+                index.absorb(Dossier(connection, project, state.subject).changed(index.changed_at), vocabulary)
                 index.changed_at = state.facts_at
                 cache.weigh(index, (project, state.subject), index.size)
     return index
+
+
+def has_come(moment: datetime | None, by: datetime | None) -> bool:
+    return moment is not None and (by is None or moment <= by)
 
 
 def _terms(claim: Claim, vocabulary: Vocabulary) -> bytes:

@@ -69,10 +69,17 @@ def cite(connection: Connection, project: str, index: FactIndex, number: int) ->
     fact, spell = latest(index, number)
     ending = [spell.ended_by] if spell.ended_by and spell.ended_by.quote else []
     cited = [*spell.evidence[:_EVIDENCE], *ending]
-    held = log.by_offset(connection, project, index.subject, {claim.turn for claim in cited})
+    held = sources(connection, project, index, cited)
     evidence = [_evidence(claim, held[claim.turn]) for claim in cited]
     ended_by = evidence.pop() if ending else None
     return Citation(fact, tuple(evidence), ended_by)
+
+
+def sources(connection: Connection, project: str, index: FactIndex, claims: Sequence[Claim]) -> dict[int, log.Turn]:
+    held = log.by_offset(connection, project, index.subject, offsets := {claim.turn for claim in claims})
+    if len(held) < len(offsets):
+        raise NotFoundError("id: this fact has just been erased.")
+    return held
 
 
 def entities(spells: Iterable[Spell]) -> list[Entity]:

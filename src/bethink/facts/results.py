@@ -9,6 +9,7 @@ from bethink.facts.timeline import Spell
 from bethink.subjects import Subject, from_column
 from bethink.turns.messages import Role
 
+Outdated = Literal["outdated", "corrected", "retracted"]
 Status = Literal["current", "superseded", "ended", "retracted", "corrected", "reinterpreted"]
 
 

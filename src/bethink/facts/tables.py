@@ -1,7 +1,8 @@
 """Claims, and what is kept beside them. There is no table of facts: `timeline` derives them."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Table, Text, literal
 
+from bethink.storage.holdings import by_turn, holds
 from bethink.storage.schema import Id, Time, metadata
 
 
@@ -20,6 +21,7 @@ claims = Table(
     Column("claim", JSON, nullable=False),
     Index("bethink_claims_by_change", "project", "subject", "changed_at"),
     Index("bethink_claims_edited", "project", "subject", "edited"),
+    info=holds("claims", section="claims", in_part=by_turn),
 )
 
 refusals = Table(
@@ -28,6 +30,7 @@ refusals = Table(
     *_owner(),
     Column("turn", BigInteger, primary_key=True),
     Column("refused", JSON, nullable=False),
+    info=holds("refusals", section="refusals", in_part=by_turn),
 )
 
 feedback = Table(
@@ -36,10 +39,12 @@ feedback = Table(
     *_owner(),
     Column("id", Id, primary_key=True),
     Column("fact", Id, nullable=False),
+    Column("turn", BigInteger, nullable=False),  # that of the fact's claim
     Column("note", Text, nullable=False),
     Column("proposed_object", Text),
     Column("recorded_at", Time, nullable=False),
     Column("promoted_at", Time),
+    info=holds("feedback", section="feedback", in_part=by_turn),
 )
 
 reports = Table(
@@ -49,4 +54,5 @@ reports = Table(
     Column("theme", Id, primary_key=True),
     Column("digest", Text, nullable=False),  # of the statements that a model summarised
     Column("summary", Text, nullable=False),
+    info=holds("reports", section="reports", in_part=lambda table, part: literal(bool(part.turns))),
 )

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from typing import TypeVar
 
 from bethink import forks
@@ -53,6 +53,15 @@ class Cache(forks.Participant):
                 self._size += size - before
             while self._size > self._limit and len(self._entries) > 1:
                 self._size -= self._entries.popitem(last=False)[1][1]
+
+    def epochs(self) -> set[str]:
+        with self._lock:
+            return {index.epoch for index, _ in self._entries.values()}
+
+    def drop(self, epochs: Container[str]) -> None:
+        with self._lock:
+            for key in [key for key, (index, _) in self._entries.items() if index.epoch in epochs]:
+                self._size -= self._entries.pop(key)[1]
 
     def clear(self) -> None:
         with self._lock:

@@ -16,6 +16,7 @@ It raises `ModelUnavailableError` when any request would fail, which uses up non
 """
 
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
+_SPECIFIC = re.compile(r"(?<=[\w,] )[A-Z]\w+|\d+")
 _LONGEST = 200_000  # characters
 _STARTS = 200
 
@@ -23,6 +24,11 @@ _STARTS = 200
 def strictly(**properties: Any) -> dict[str, Any]:
     """The schema of an object with just these properties, as structured output requires."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def invents(summary: str, source: str) -> bool:
+    """Whether a summary names someone, or gives a number, that its source does not."""
+    return any(word.lower() not in source.lower() for word in _SPECIFIC.findall(summary))
 
 
 def json_in(reply: str, key: str, kind: type[T]) -> T:

@@ -8,6 +8,7 @@ from sqlalchemy import Boolean, Column, Connection, Integer, LargeBinary, Table,
 from bethink.errors import ModelUnavailableError
 from bethink.models.embedding import unit
 from bethink.storage.database import Database
+from bethink.storage.holdings import impersonal
 from bethink.storage.schema import metadata
 
 embedders = Table(
@@ -17,6 +18,7 @@ embedders = Table(
     Column("name", Text, nullable=False),
     Column("probe", LargeBinary, nullable=False),  # its vector for a fixed sentence: names lie, and callables have none
     Column("current", Boolean, nullable=False),
+    info=impersonal(),
 )
 
 _IS_CURRENT = select(embedders.c.current).where(embedders.c.id == bindparam("id")).with_for_update(read=True)

@@ -1,7 +1,8 @@
 """One scope's rows, open for writing."""
 
 import secrets
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -69,25 +70,30 @@ class Book:
     def key(self, id: str | None = None) -> dict[str, Any]:
         return {"of_project": self.project, "of_scope": self.scope, "of_id": id}
 
-    def count(self, run: Mapping[Any, Any], times: int) -> None:
-        """Adds a run's row to its tally, or with -1 takes it out. Call it once the table has the change."""
-        success, by = verdict(run)
-        judged, at = by != "agent", run["occurred_at"] if times > 0 else None
-        counts = {"runs": times, "successes": times * success, "judged": times * judged}
-        counts |= {"judged_successes": times * (judged and success)}
-        self.tally(run["procedure"], run["request"], run_at=at, success_at=at if success else None, **counts)
-        if success and run["suggested"] not in (None, run["procedure"]):
-            self.tally(run["suggested"], run["request"], passed_over=times)
-        key = self.key(run["procedure"])
-        latest = self.connection.execute(_VERDICTS, key).mappings().all()
-        streak = len(list(takewhile(lambda row: not verdict(row)[0], latest)))
-        if streak == len(latest):  # it may reach back past the runs that were read, or that pruning left
-            streak = max(streak, self.connection.execute(PROCEDURE, key).one().streak + times * (not success))
-        self.connection.execute(SET_PROCEDURE, key | {"streak": streak, "revision": self.revision})
+    def count(self, rows: Sequence[Mapping[Any, Any]], times: int) -> None:
+        """Adds runs' rows to their tallies, or with -1 takes them out. Call it once the table has the change."""
+        changes, failures = [], Counter[str]()
+        for run in rows:
+            success, by = verdict(run)
+            judged, at = by != "agent", run["occurred_at"] if times > 0 else None
+            counts = {"runs": times, "successes": times * success, "judged": times * judged}
+            counts |= {"judged_successes": times * (judged and success), "run_at": at}
+            changes.append(self._change(run["procedure"], run["request"], success_at=at if success else None, **counts))
+            if success and run["suggested"] not in (None, run["procedure"]):
+                changes.append(self._change(run["suggested"], run["request"], passed_over=times))
+            failures[run["procedure"]] += times * (not success)
+        self.connection.execute(_TALLY, changes)
+        for procedure, more in failures.items():
+            key = self.key(procedure)
+            latest = self.connection.execute(_VERDICTS, key).mappings().all()
+            streak = len(list(takewhile(lambda row: not verdict(row)[0], latest)))
+            if streak == len(latest):  # it may reach back past the runs that were read, or that pruning left
+                streak = max(streak, self.connection.execute(PROCEDURE, key).one().streak + more)
+            self.connection.execute(SET_PROCEDURE, key | {"streak": streak, "revision": self.revision})
 
-    def tally(self, procedure: str, request: str, **changes: Any) -> None:
+    def _change(self, procedure: str, request: str, **changes: Any) -> dict[str, Any]:
         nothing = dict.fromkeys(COUNTS, 0) | {"run_at": None, "success_at": None}
-        self.connection.execute(_TALLY, self.stamp | {"procedure": procedure, "request": request} | nothing | changes)
+        return self.stamp | {"procedure": procedure, "request": request} | nothing | changes
 
     def invalidate(self) -> None:
         """Has every process load the scope anew, after rows were deleted."""

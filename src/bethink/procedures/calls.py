@@ -14,7 +14,7 @@ from bethink.turns.messages import Message
 Signatures = Mapping[str, Collection[str]]
 """The names of each tool's arguments."""
 
-LOOKUP = "find_procedure"
+_LOOKUPS = ("find_procedure", "search_memory")
 
 _FAILURE = re.compile(
     r"""[\s\[]*(?: [\w.]*(?:error|exception)\s*(?:[:\]]|-\ |\d|\Z) | error\ (?:\w+ing|occurred|while|in)\b
@@ -57,7 +57,9 @@ def paired(task: Sequence[Message], signatures: Signatures | None) -> list[Call]
                 )
                 names = tuple(sorted(name for name in values if name in real and is_identifier(name))[:_ARGUMENTS_KEPT])
                 is_step = (
-                    is_identifier(call.name) and call.name != LOOKUP and (signatures is None or call.name in signatures)
+                    is_identifier(call.name)
+                    and call.name not in _LOOKUPS
+                    and (signatures is None or call.name in signatures)
                 )
                 calls.append(Call(place, call.name, names, values, is_step))
                 unanswered[call.id].append(calls[-1])

@@ -7,14 +7,12 @@ a vector, and is the last to hold the words of a run that has no subject.
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
 
-from bethink import limits, telemetry
-from bethink.arguments import clip
+from bethink import telemetry
 from bethink.errors import ModelUnavailableError, NotFoundError
 from bethink.indexing import words
 from bethink.models import registry
@@ -22,20 +20,22 @@ from bethink.models.embedding import Embedding
 from bethink.procedures import graph
 from bethink.procedures.book import PROCEDURE, SET_PROCEDURE, Book, in_scope
 from bethink.procedures.results import Captured, Outcome
+from bethink.procedures.submission import Submission
 from bethink.procedures.tables import lessons, procedures, requests, runs
-from bethink.procedures.transcript import Reduced
 from bethink.procedures.vetting import Vetting
 from bethink.storage.schema import now
 from bethink.turns import queue
 from bethink.turns.lane import Results
 from bethink.turns.queue import Job
-from bethink.turns.redaction import Redact
 from bethink.turns.tables import jobs
 
 FILE = "file_run"
 VET = "vet_run"
 """Filing that must wait for a process with a guard."""
 EMBED = "embed_request"
+IS_RUN = jobs.c.kind.in_([FILE, VET])
+COLUMNS = [name for name in Submission.__slots__ if name in runs.c and name != "request"]
+"""What a run's row keeps of its submission as it is."""
 
 _ID: Any = bindparam("of_id")
 _BY_IDENTITY = select(procedures).where(*in_scope(procedures), procedures.c.identity == _ID)
@@ -48,67 +48,37 @@ _INSERT_RUN = insert(runs)
 
 
 def enqueue(
-    connection: Connection,
-    project: str,
-    reduced: Reduced,
-    vetting: Vetting,
-    answer: str,
-    *,
-    scope: str,
-    subject: str | None,
-    parent: str | None,
-    **details: Any,
-) -> str:
-    """Queues a run, and gives its id. `details` are columns of its row."""
-    place = {"of_project": project, "of_scope": scope, "of_id": parent}
-    if parent is not None and not connection.execute(PROCEDURE, place).first():
+    connection: Connection, project: str, subject: str | None, vetting: Vetting, submitted: Sequence[Submission]
+) -> None:
+    """An answer is queued only if something will read it, and an origin only if there is a turn to erase it with."""
+    kind, read = FILE if vetting.guard is None else VET, vetting.reads_answers
+    kept = [
+        replace(run, answer=run.answer * read, origin=subject and run.origin, review=run.review or vetting.review)
+        for run in submitted
+    ]
+    queue.add(connection, [Job(kind, project, subject, None, None, run.payload, run.scope, run.origin) for run in kept])
+
+
+def placed(
+    connection: Connection, project: str, subject: str | None, run: Submission, captured_as: Sequence[str]
+) -> Submission:
+    """A task that goes on keeps the id of its first capture, and with it any verdict."""
+    place = {"of_project": project, "of_scope": run.scope, "of_id": run.suggested}
+    if run.suggested is not None and not connection.execute(PROCEDURE, place).first():
         raise NotFoundError("parent: this scope has no procedure with that id. Pass the id of a match from find().")
-    row: dict[str, Any] = details | {
-        "id": _earlier_id(connection, project, scope, subject, reduced) or str(uuid4()),
-        "task": reduced.task,
-        "length": reduced.length,
-        "human_verdict": None,
-        "ratings": {},
-    }
-    payload: dict[str, Any] = {
-        "scope": scope,
-        "row": row,
-        "at": now().isoformat(),
-        "parent": parent,
-        "review": vetting.review,
-    }
-    payload |= {"request": reduced.request, "answer": answer, "steps": graph.to_json(reduced.steps)}
-    payload |= {"failures": reduced.failures}
-    queue.add(connection, [Job(FILE if vetting.guard is None else VET, project, subject, payload=payload)])
-    return str(row["id"])
+    if not captured_as:
+        return run
+    for job in connection.execute(queued(project, run.scope).filter_by(subject=subject).order_by(jobs.c.id.desc())):
+        if job.payload["task"] in captured_as:
+            return replace(run, id=job.payload["id"])
+    filed = select(runs.c.id).filter_by(project=project, scope=run.scope, subject=subject)
+    latest = filed.where(runs.c.task.in_(captured_as)).order_by(runs.c.occurred_at.desc()).limit(1)
+    return replace(run, id=connection.scalar(latest) or run.id)
 
 
 def queued(project: str, scope: str) -> Select[*tuple[Any, ...]]:
     """The scope's runs that are yet to be filed."""
-    waiting = select(jobs).where(jobs.c.project == project, jobs.c.kind.in_([FILE, VET]))
-    return waiting.where(jobs.c.payload["scope"].as_string() == scope)
-
-
-def _earlier_id(connection: Connection, project: str, scope: str, subject: str | None, reduced: Reduced) -> str | None:
-    """A task that goes on keeps the id of its first capture, and with it any verdict."""
-    if not reduced.captured_as:
-        return None
-    waiting = queued(project, scope).where(jobs.c.payload[("row", "task")].as_string().in_(reduced.captured_as))
-    if job := connection.execute(waiting.filter_by(subject=subject).order_by(jobs.c.id.desc())).first():
-        return str(job.payload["row"]["id"])
-    filed = (
-        select(runs.c.id)
-        .filter_by(project=project, scope=scope, subject=subject)
-        .where(runs.c.task.in_(reduced.captured_as))
-    )
-    found: str | None = connection.scalar(filed.order_by(runs.c.occurred_at.desc()).limit(1))
-    return found
-
-
-def answer_for(vetting: Vetting, reduced: Reduced, redact: Redact) -> str:
-    """The answer is queued only if something will read it."""
-    wanted = vetting.guard is not None or vetting.judge is not None
-    return clip(redact(reduced.answer), limits.ANSWER_READ) if wanted and reduced.answer else ""
+    return select(jobs).filter_by(project=project, scope=scope).where(IS_RUN)
 
 
 def file(vetting: Vetting, claimed: Sequence[Job]) -> Results:
@@ -117,17 +87,10 @@ def file(vetting: Vetting, claimed: Sequence[Job]) -> Results:
     for job in claimed:
         if job.kind == VET and vetting.guard is None:
             raise ModelUnavailableError("Some runs were captured under a guard. Open the store with it to file them.")
-        held = job.payload
-        run = Captured(
-            held["request"],
-            held["answer"],
-            graph.from_json(held["steps"]),
-            held["scope"],
-            job.subject,
-            held["row"]["source"],
-        )
-        if vetting.allows(run):
-            scores[job.id] = vetting.score(run)
+        run = Submission.of(job.payload)
+        shown = Captured(run.request, run.answer, run.steps, run.scope, job.subject, run.source)
+        if vetting.allows(shown):
+            scores[job.id] = vetting.score(shown) if run.judge_score is None else run.judge_score
         else:
             telemetry.count("captures", outcome="blocked")
 
@@ -135,13 +98,12 @@ def file(vetting: Vetting, claimed: Sequence[Job]) -> Results:
         allowed = [job for job in live if job.id in scores]
         books = _books(connection, allowed)
         for job in allowed:
-            book = books[job.project, job.payload["scope"]]
-            review = vetting.review or job.payload["review"]
-            procedure = _file(book, job, scores[job.id], review) if job.payload["steps"] else None
-            if not review or (
-                procedure and connection.execute(PROCEDURE, book.key(procedure)).one().status == "active"
-            ):
-                _note_failures(book, job.payload["failures"])
+            run, book = Submission.of(job.payload), books[job.project, job.scope]
+            run = replace(run, judge_score=scores[job.id], review=run.review or vetting.review)
+            procedure = _file(book, job, run) if run.steps else None
+            approved = run.review and procedure and connection.execute(PROCEDURE, book.key(procedure)).one().status
+            if not run.review or approved == "active":
+                _note_failures(book, run.failures)
 
     return write
 
@@ -155,7 +117,7 @@ def embed(embedding: Embedding, claimed: Sequence[Job]) -> Results:
     def write(connection: Connection, live: Sequence[Job]) -> None:
         books = _books(connection, live)
         for job in live:
-            book = books[job.project, job.payload["scope"]]
+            book = books[job.project, job.scope]
             row = {"vector": vectors[job.id], "embedder": embedder, "revision": book.revision}
             connection.execute(_SET_VECTOR, book.key(job.payload["id"]) | row)
 
@@ -167,71 +129,67 @@ def embed_again(connection: Connection, embedder: int) -> None:
     same = (
         (runs.c.project == requests.c.project) & (runs.c.scope == requests.c.scope) & (runs.c.request == requests.c.id)
     )
-    kept = select(*runs.c["project", "subject", "scope", "request", "text"]).join_from(runs, requests, same)
+    kept = select(*runs.c["project", "subject", "scope", "origin", "request", "text"]).join_from(runs, requests, same)
     rows = connection.execute(kept.where(requests.c.embedder != embedder, runs.c.text.is_not(None)))
     once = {(row.project, row.scope, row.request): row for row in rows}.values()
     queue.add(
-        connection, [_embedding(Job(EMBED, row.project, row.subject), row.scope, row.request, row.text) for row in once]
+        connection,
+        [
+            _embedding(Job(EMBED, row.project, row.subject, scope=row.scope, origin=row.origin), row.request, row.text)
+            for row in once
+        ],
     )
 
 
-def _books(connection: Connection, live: Sequence[Job]) -> dict[tuple[str, str], Book]:
-    return {
-        place: Book.open(connection, *place) for place in sorted({(job.project, job.payload["scope"]) for job in live})
-    }
+def _books(connection: Connection, live: Sequence[Job]) -> dict[tuple[str, str | None], Book]:
+    return {place: Book.open(connection, *place) for place in sorted({(job.project, job.scope or "") for job in live})}
 
 
-def _file(book: Book, job: Job, judge_score: float | None, review: bool) -> str | None:
+def _file(book: Book, job: Job, run: Submission) -> str | None:
     """Gives the run's procedure, or None if an earlier capture already holds all of the task."""
-    held, connection, verdicts = job.payload, book.connection, {}
-    if earlier := connection.execute(_RUN, book.key(held["row"]["id"])).mappings().first():
-        if earlier["length"] >= held["row"]["length"]:
+    connection = book.connection
+    if earlier := connection.execute(_RUN, book.key(run.id)).mappings().first():
+        if earlier["length"] >= run.length or earlier["subject"] != job.subject:
             telemetry.count("captures", outcome="skipped", reason="already_captured")
             return None
-        connection.execute(delete(runs).filter_by(**book.place, id=earlier["id"]))
-        book.count(earlier, -1)
-        verdicts = {"ratings": earlier["ratings"] | held["row"]["ratings"]}
-        verdicts |= {"human_verdict": earlier["human_verdict"]} if held["row"]["human_verdict"] is None else {}
-    terms = words.terms(held["request"]).tobytes()
-    request = hashlib.sha256(terms or held["request"].encode()).hexdigest()[:32]
+        connection.execute(delete(runs).filter_by(**book.place, id=run.id))
+        book.count([earlier], -1)
+        worked = earlier["human_verdict"] if run.human_verdict is None else run.human_verdict
+        run = replace(run, ratings=earlier["ratings"] | run.ratings, human_verdict=worked)
+    terms = words.terms(run.request).tobytes()
+    request = hashlib.sha256(terms or run.request.encode()).hexdigest()[:32]
     known = connection.execute(_REQUEST, book.key(request)).first()
     if known is None:
         connection.execute(insert(requests), book.stamp | {"id": request, "terms": terms})
     if known is None or not registry.is_current(connection, known.embedder):
-        queue.add(connection, [_embedding(job, book.scope, request, held["request"])])
-    procedure, outcome = _place(book, held, review)
-    row = (
-        book.place
-        | held["row"]
-        | verdicts
-        | {"suggested": held["parent"]}
-        | {"procedure": procedure, "request": request, "outcome": outcome}
-    )
-    row |= {"subject": job.subject, "text": job.subject and held["request"], "judge_score": judge_score}
-    row["occurred_at"] = datetime.fromisoformat(held["at"])
+        queue.add(connection, [_embedding(job, request, run.request)])
+    procedure, outcome = _place(book, run)
+    row = book.place | {name: getattr(run, name) for name in COLUMNS}
+    row |= {"procedure": procedure, "request": request, "outcome": outcome}
+    row |= {"subject": job.subject, "text": job.subject and run.request}
     connection.execute(_INSERT_RUN, row)
-    book.count(row, 1)
+    book.count([row], 1)
     telemetry.count("captures", outcome=outcome)
     return procedure
 
 
-def _embedding(job: Job, scope: str, request: str, text: str) -> Job:
-    return replace(job, kind=EMBED, payload={"scope": scope, "id": request, "request": text}, attempts=0)
+def _embedding(job: Job, request: str, text: str) -> Job:
+    return replace(job, kind=EMBED, payload={"id": request, "request": text}, attempts=0)
 
 
-def _place(book: Book, held: dict[str, Any], review: bool) -> tuple[str, Outcome]:
+def _place(book: Book, run: Submission) -> tuple[str, Outcome]:
     """The procedure that a run belongs to, which is made if the scope does not have it."""
-    connection, steps = book.connection, graph.from_json(held["steps"])
-    if holder := connection.execute(_BY_IDENTITY, book.key(graph.identity(steps))).first():
-        merged = graph.to_json(graph.merged(graph.from_json(holder.steps), steps))
-        if merged != holder.steps and held["row"]["agent_verdict"]:
+    connection, identity = book.connection, graph.identity(run.steps)
+    if holder := connection.execute(_BY_IDENTITY, book.key(identity)).first():
+        merged = graph.to_json(graph.merged(graph.from_json(holder.steps), run.steps))
+        if merged != holder.steps and run.agent_verdict:
             connection.execute(SET_PROCEDURE, book.key(holder.id) | {"steps": merged})
         return holder.id, "execution_only"
     new = str(uuid4())
-    row = book.stamp | {"id": new, "identity": graph.identity(steps), "steps": held["steps"], "created_at": now()}
-    row |= {"lineage": new, "version": 0, "streak": 0, "status": "pending_review" if review else "active"}
-    parent = connection.execute(PROCEDURE, book.key(held["parent"])).first() if held["parent"] else None
-    if parent and graph.is_variant(steps, graph.from_json(parent.steps)):
+    row = book.stamp | {"id": new, "identity": identity, "steps": graph.to_json(run.steps), "created_at": now()}
+    row |= {"lineage": new, "version": 0, "streak": 0, "status": "pending_review" if run.review else "active"}
+    parent = connection.execute(PROCEDURE, book.key(run.suggested)).first() if run.suggested else None
+    if parent and graph.is_variant(run.steps, graph.from_json(parent.steps)):
         latest = connection.execute(_LATEST_VERSION, book.key(parent.lineage)).scalar_one()
         row |= {"parent": parent.id, "lineage": parent.lineage, "version": latest + 1}
     connection.execute(insert(procedures), row)

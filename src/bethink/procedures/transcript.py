@@ -12,6 +12,7 @@ from bethink.indexing.words import SMALL_TALK, hashed, term_set
 from bethink.procedures import values
 from bethink.procedures.calls import Call, Signatures, paired
 from bethink.procedures.graph import Step
+from bethink.procedures.submission import origin_of
 from bethink.procedures.tasks import awaits_reply, tasks, was_declined
 from bethink.turns.messages import Message
 from bethink.turns.redaction import Redact
@@ -33,6 +34,7 @@ class Reduced:
     """Known even of a run in which no call succeeded."""
     request: str = ""
     """Masked."""
+    origin: str | None = None
     steps: tuple[Step, ...] = ()
     answer: str = field(default="", repr=False)
     succeeded: bool = False
@@ -59,12 +61,13 @@ def reduce(
         return Reduced("pending_tool_calls")
     settled = [call for call in calls if call.is_step and call.result]
     # Redacted first: masking would break up the patterns that a redactor looks for.
-    request = values.masked(clip(redact(request_of(task)), limits.QUESTION_READ), calls)
+    asked = redact(request_of(task))
+    request, origin = values.masked(clip(asked, limits.QUESTION_READ), calls), origin_of(asked)
     if not (finished or task[last_reply].tool_calls) and awaits_reply(task[last_reply]):
-        return Reduced("awaiting_reply", _failures(settled), request)
+        return Reduced("awaiting_reply", _failures(settled), request, origin)
     groups, loops = _folded([list(group) for _, group in groupby(_successes(settled), lambda call: call.shape)])
     if not 0 < len(groups) <= limits.PROCEDURE_STEPS:
-        return Reduced("too_many_steps" if groups else "no_tool_calls", _failures(settled), request)
+        return Reduced("too_many_steps" if groups else "no_tool_calls", _failures(settled), request, origin)
     steps = tuple(
         Step(*group[0].shape, sources, at > 0 and group[0].batch == groups[at - 1][0].batch, loops.get(at))
         for at, (group, sources) in enumerate(zip(groups, values.origins(groups, task), strict=True))
@@ -75,6 +78,7 @@ def reduce(
     return Reduced(
         failures=_failures(settled),
         request=request,
+        origin=origin,
         steps=steps,
         answer=answer,
         succeeded=bool(answer) and not settled[-1].failed and not was_declined(task),

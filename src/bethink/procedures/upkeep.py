@@ -1,17 +1,20 @@
 """What people do with a scope: give verdicts, review, prune and look."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, exists, func, select, update
+from sqlalchemy import Connection, Select, Table, delete, exists, func, select, update
 
 from bethink.errors import ConflictError, NotFoundError
+from bethink.paging import batches
 from bethink.procedures import filing, graph
 from bethink.procedures.book import PROCEDURE, SET_PROCEDURE, Book, to_run
 from bethink.procedures.results import Procedure, Run, Status
 from bethink.procedures.tables import lessons, procedures, requests, runs, scopes, tallies
+from bethink.storage.holdings import Condition
 from bethink.storage.schema import AnyRow
 from bethink.turns.tables import jobs
 
@@ -27,11 +30,12 @@ def give_verdict(
     connection: Connection, project: str, scope: str, id: str, worked: bool | None, ratings: Mapping[str, float]
 ) -> None:
     changes = {} if worked is None else {"human_verdict": worked}
-    waiting = filing.queued(project, scope).where(jobs.c.payload[("row", "id")].as_string() == id)
-    queued = connection.execute(waiting.with_for_update()).all()
+    waiting = filing.queued(project, scope)
+    ids = [job.id for job in connection.execute(waiting) if job.payload["id"] == id]
+    queued = connection.execute(waiting.where(jobs.c.id.in_(ids)).with_for_update()).all()
     for job in queued:  # the worker reads the payload again as it files the run
-        row = job.payload["row"] | changes | {"ratings": job.payload["row"]["ratings"] | dict(ratings)}
-        connection.execute(update(jobs).filter_by(id=job.id).values(payload=job.payload | {"row": row}))
+        payload = job.payload | changes | {"ratings": job.payload["ratings"] | dict(ratings)}
+        connection.execute(update(jobs).filter_by(id=job.id).values(payload=payload))
     book = Book.open(connection, project, scope)
     old = connection.execute(select(runs).filter_by(**book.place, id=id)).mappings().first()
     if old is None:
@@ -40,8 +44,8 @@ def give_verdict(
         raise NotFoundError("id: this scope has no such run. It may have been refused or pruned.")
     changes |= {"ratings": old["ratings"] | dict(ratings)}
     connection.execute(update(runs).filter_by(**book.place, id=id).values(changes))
-    book.count(dict(old), -1)
-    book.count(dict(old) | changes, 1)
+    book.count([old], -1)
+    book.count([dict(old) | changes], 1)
 
 
 def listed(
@@ -62,7 +66,7 @@ def reject(book: Book, id: str) -> None:
         raise ConflictError("Only a procedure that is pending review can be rejected.")
     if book.connection.execute(select(procedures.c.id).filter_by(**book.place, parent=id)).first():
         raise ConflictError("This procedure has later versions. Reject those first.")
-    _delete(book, [id])
+    remove(book, [id])
 
 
 def scopes_of(connection: Connection, project: str) -> list[str]:
@@ -83,7 +87,7 @@ def prune_procedures(book: Book, before: datetime) -> tuple[int, int]:
         if max(row.created_at, row.last_run_at or row.created_at) >= before:
             kept.update(_ancestry(row, rows))
     unused = sorted(rows.keys() - kept)
-    return _delete(book, unused) if unused else 0, sum(rows[id].runs > 0 for id in unused)
+    return remove(book, unused)["runs"] if unused else 0, sum(rows[id].runs > 0 for id in unused)
 
 
 def export(connection: Connection, project: str, scope: str | None, subject: str | None) -> dict[str, Any]:
@@ -114,19 +118,22 @@ def _held(book: Book, id: str) -> AnyRow:
     return row
 
 
-def _delete(book: Book, ids: list[str]) -> int:
-    """Deletes procedures, and the requests that only they served. Gives how many runs went with them."""
-    execute, count = book.connection.execute, 0
-    for start in range(0, len(ids), _BATCH):
-        batch = ids[start : start + _BATCH]
-        count += execute(delete(runs).filter_by(**book.place).where(runs.c.procedure.in_(batch))).rowcount
-        execute(delete(tallies).filter_by(**book.place).where(tallies.c.procedure.in_(batch)))
-        execute(delete(procedures).filter_by(**book.place).where(procedures.c.id.in_(batch)))
+def remove(book: Book, ids: Sequence[str]) -> Counter[str]:
+    """Deletes procedures with their runs, and the requests that nothing serves any more. Gives how much, by kind."""
+    deleted: Counter[str] = Counter()
+
+    def clear(table: Table, rows: Condition) -> None:
+        clearing = delete(table).filter_by(**book.place).where(rows)
+        deleted[table.info["holding"].kind] += book.connection.execute(clearing).rowcount
+
+    for batch in batches(ids):
+        for column in (runs.c.procedure, tallies.c.procedure, procedures.c.id):
+            clear(column.table, column.in_(batch))
     served = select(tallies.c.request).filter_by(**book.place)
-    execute(delete(requests).filter_by(**book.place).where(requests.c.id.not_in(served)))
-    execute(delete(lessons).filter_by(**book.place).where(~exists(served)))
+    clear(requests, requests.c.id.not_in(served))
+    clear(lessons, ~exists(served))
     book.invalidate()
-    return count
+    return deleted
 
 
 def _ancestry(row: AnyRow | None, rows: Mapping[str, AnyRow]) -> Iterator[str]:

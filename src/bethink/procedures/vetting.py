@@ -64,6 +64,10 @@ class Vetting:
             if inspect.iscoroutinefunction(getattr(self, name)):
                 raise InvalidArgumentError(f"{name}: must not be async. It runs in a thread of its own.")
 
+    @property
+    def reads_answers(self) -> bool:
+        return self.guard is not None or self.judge is not None
+
     def allows(self, run: Captured) -> bool:
         """Fails closed: a guard that raises, stalls or gives anything but True has refused."""
         if self.guard is None:

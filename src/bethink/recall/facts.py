@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bethink.facts.claims import key
-from bethink.facts.index import FactIndex
+from bethink.facts.index import FactIndex, has_come
 from bethink.facts.results import Fact, to_fact
 from bethink.facts.timeline import Spell
 from bethink.indexing.postings import rarity
 from bethink.recall import relevance
 from bethink.recall.index import Field
 from bethink.recall.ranking import Ask, Ranking
-from bethink.recall.results import Outdated
 from bethink.subjects import SHARED_COLUMN
 
 _WORDS = 0.5  # what holding all the question's terms adds to a fact's closeness
@@ -45,7 +44,8 @@ class Source:
         start, stop = ranking.starts[which : which + 2]
         turns = ranking.indexes[which].fields[Field.TURN, : stop - start]
         turn, passage = index.places[:, : len(index.claims)]
-        return cls(index, ask, ranking, np.where(turn <= turns[-1], start + turns.searchsorted(turn) + passage, -1))
+        first = turns.searchsorted(turn)
+        return cls(index, ask, ranking, np.where(turns.take(first, mode="clip") == turn, start + first + passage, -1))
 
     def spell(self, number: int) -> Spell | None:
         """The claim's spell, if it holds at the time asked about and this claim may be read."""
@@ -108,19 +108,8 @@ class Source:
         return [
             (re.compile(rf"\b{re.escape(spell.claims[0].object)}\b", re.IGNORECASE), spell.ended_by.said_at)
             for spell in self.index.spells(["user"], self.ask.as_known_at)
-            if spell.ended_by and spell.claims[0].own and _by(spell.valid_until, as_of)
+            if spell.ended_by and spell.claims[0].own and has_come(spell.valid_until, as_of)
         ]
-
-    def outdated(self, turn: int, passage: int) -> Outdated | None:
-        """Whether a fact that this passage states has since been found not to hold."""
-        as_of, known_at = self.ask.as_of, self.ask.as_known_at
-        for number in self.index.of_passage.get((turn, passage), ()):
-            claim, spell = self.index.claims[number], self.index.spell(number, known_at)
-            if spell and _by(spell.valid_until, as_of):
-                return "outdated"
-            if claim.closure in ("corrected", "retracted") and _by(claim.known_until, known_at):
-                return claim.closure
-        return None
 
 
 def standing(sources: Sequence[Source], ask: Ask) -> list[Fact]:
@@ -148,7 +137,3 @@ def _importance(spell: Spell) -> tuple[object, ...]:
     claim = spell.claims[0]
     place = _MAIN.index(claim.predicate) if claim.predicate in _MAIN else len(_MAIN)
     return not claim.own, place, -len(spell.claims), -spell.valid_from.timestamp(), claim.statement
-
-
-def _by(moment: datetime | None, limit: datetime | None) -> bool:
-    return moment is not None and (limit is None or moment <= limit)

@@ -22,12 +22,14 @@ def frame(entries: Iterable[str]) -> str:
     return f"<memory {digest}>\n{body}\n</memory {digest}>"
 
 
-def entry(occurred_at: datetime, speaker: str, text: str, note: str | None = None) -> str:
+def entry(occurred_at: datetime, label: str, text: str, note: str | None = None) -> str:
     """One quotation. `text` has been through `disarm`."""
-    label = (speaker if speaker.isalpha() else _NOT_IN_NAME.sub(" ", speaker).strip())[:40] + (
-        f", {note}" if note else ""
-    )
-    return f"[{occurred_at.date()} {label}] {text}"
+    return f"[{occurred_at.date()} {_plain(label)}{f', {note}' if note else ''}] {text}"
+
+
+def speaker(role: str, name: str | None) -> str:
+    """A person goes by their name, if they have one."""
+    return _plain(name) if name and role == "user" else role
 
 
 def disarm(text: str) -> str:
@@ -46,6 +48,10 @@ def without_frames(text: str) -> str:
             kept.append(text[start : opening.start()])
             start = end + len(closing)
     return "".join([*kept, text[start:]]).strip() if kept else text
+
+
+def _plain(label: str) -> str:
+    return (label if label.isalpha() else _NOT_IN_NAME.sub(" ", label).strip())[:40]
 
 
 def _digest(body: str) -> str:

@@ -39,6 +39,8 @@ class Field(IntEnum):
     SAID_AT = 10  # in microseconds, as is the next
     RECORDED_AT = 11
     FORGOTTEN = 12
+    CONVERSATION = 13  # a hash of its id
+    CHARACTERS = 14
 
 
 class Source(NamedTuple):
@@ -130,6 +132,8 @@ class SubjectIndex(Index):
                         len(held) // words.TERM.itemsize,
                         *times,
                         forgotten,
+                        hash(source.conversation),
+                        stop - start,
                     )
                 )
                 terms.append(held)

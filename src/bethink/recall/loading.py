@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 from bethink import telemetry
 from bethink.errors import ModelUnavailableError
 from bethink.facts.index import FactIndex, current_facts
+from bethink.indexing.cache import Cache
 from bethink.models.embedding import Embedding, Space
 from bethink.recall.index import Source, SubjectIndex
 from bethink.recall.passages import passages
@@ -45,18 +46,28 @@ def current_indexes(
     runtime: Runtime, space: Space | None, project: str, subject: str | Pool, include_shared: bool
 ) -> list[tuple[SubjectIndex, FactIndex]]:
     """The indexes that a read covers, holding all that was committed before the call, in order of subject."""
-    found = []
     with runtime.database.read() as connection:
-        for state in log.states(connection, project, subject, include_shared):
-            index = runtime.cache.get(SubjectIndex, (project, state.subject), state.epoch)
-            if index.last_turn < state.last_turn or (space and index.revision < state.revision):
-                with index.lock:
-                    _read_turns(connection, index, project, state)
-                    if space:
-                        _read_vectors(connection, index, project, state, space)
-                    runtime.cache.weigh(index, (project, state.subject), index.size)
-            found.append((index, current_facts(connection, runtime.cache, runtime.vocabulary, project, state)))
-    return found
+        return [
+            (
+                passage_index(connection, runtime.cache, space, project, state),
+                current_facts(connection, runtime.cache, runtime.vocabulary, project, state),
+            )
+            for state in log.states(connection, project, subject, include_shared)
+        ]
+
+
+def passage_index(
+    connection: Connection, cache: Cache, space: Space | None, project: str, state: AnyRow
+) -> SubjectIndex:
+    """The index of the subject whose row is `state`. Without a space, its vectors may lag."""
+    index = cache.get(SubjectIndex, (project, state.subject), state.epoch)
+    if index.last_turn < state.last_turn or (space and index.revision < state.revision):
+        with index.lock:
+            _read_turns(connection, index, project, state)
+            if space:
+                _read_vectors(connection, index, project, state, space)
+            cache.weigh(index, (project, state.subject), index.size)
+    return index
 
 
 def catch_up(embedding: Embedding, indexes: Sequence[SubjectIndex]) -> bool:
@@ -100,5 +111,6 @@ def _read_vectors(connection: Connection, index: SubjectIndex, project: str, sta
         return
     span = {"project": project, "subject": state.subject, "after": index.revision, "through": state.revision}
     rows = connection.execute(_VECTORS, span | {"embedder": space.id}).all()
+    rows = [row for row in rows if row.turn in index.first_of_turn]  # else the subject was erased and began anew
     index.vectors.put([index.first_of_turn[turn] + number for turn, number, _ in rows], [row[2] for row in rows])
     index.revision = state.revision

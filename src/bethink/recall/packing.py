@@ -97,7 +97,7 @@ def _position(item: Item) -> tuple[object, ...]:
 
 def _line(item: Item) -> str:
     if isinstance(item, Passage):
-        speaker = item.name if item.name and item.role == "user" else item.role
+        speaker = frame.speaker(item.role, item.name)
         label = f"shared {speaker}" if item.subject is SHARED else speaker
         return frame.entry(item.occurred_at, label, item.text, item.outdated)
     if isinstance(item, Report):

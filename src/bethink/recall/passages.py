@@ -27,6 +27,7 @@ from bethink.indexing.splitting import split
 from bethink.models.embedding import Embedding
 from bethink.recall.traits import traits
 from bethink.storage.database import Database
+from bethink.storage.holdings import by_turn, holds
 from bethink.storage.schema import Id, Time, metadata, now
 from bethink.subjects import to_column
 from bethink.turns.lane import Results
@@ -52,6 +53,7 @@ passages = Table(
     Column("revision", BigInteger),  # the subject's, when the vector was written
     Column("vector", LargeBinary),
     Index("bethink_passages_by_revision", "project", "subject", "revision"),  # of the rows that have one
+    info=holds("passages", section="forgotten", in_part=by_turn),  # the rest of a row follows from its turn
 )
 
 EMBED = "embed_passages"

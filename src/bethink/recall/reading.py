@@ -41,7 +41,9 @@ class Reading:
             name=name,
             occurred_at=source.occurred_at,
             score=float(self.ranking.scores[place]),
-            outdated="outdated" if echo else known.outdated(source.turn, number),
+            outdated="outdated"
+            if echo
+            else known.index.outdated(source.turn, number, known.ask.as_of, known.ask.as_known_at),
             subject=from_column(source.subject),
             turn_id=source.id,
             ordinal=ordinal,

@@ -7,12 +7,11 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
-from bethink.facts.results import Fact, Report
+from bethink.facts.results import Fact, Outdated, Report
 from bethink.subjects import Subject
 from bethink.turns.messages import Role
 
 Degradation = Literal["embedder", "backlog"]
-Outdated = Literal["outdated", "corrected", "retracted"]
 Surface = Literal["facts", "reports", "passages"]
 SURFACES: tuple[Surface, ...] = get_args(Surface)
 Surfaces = Annotated[Sequence[Surface], Field(min_length=1)]

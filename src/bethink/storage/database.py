@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,8 @@ from bethink import forks
 from bethink.errors import ClosedError, StoreUnavailableError
 from bethink.storage import migrations
 from bethink.storage.dialects import WAIT_SECONDS, dialect_of
+
+SCRUB_SECONDS = 10
 
 
 class Database(forks.Participant):
@@ -54,12 +57,36 @@ class Database(forks.Participant):
                 raise self._busy() from None
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends, and undone if the block raises."""
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection on which all statements see the store as it was at the first."""
+        with self.read() as connection:
+            connection.exec_driver_sql(self.dialect.snapshot)
+            yield connection
+            connection.rollback()
+
+    @contextmanager
+    def write(self, *projects: str, alone: bool = False) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, and undone if the block raises.
+
+        Args:
+            projects: Those whose rows it changes.
+            alone: Whether every other writer of those must wait.
+        """
         with self._turn_to_write(), self.read() as connection:
-            connection.exec_driver_sql(self.dialect.begin)
+            connection.exec_driver_sql(self.dialect.begin(projects, alone))
             yield connection
             connection.commit()
+
+    def scrub(self) -> bool:
+        """Clears away the bytes of deleted rows. False if another program's long read kept that from being done."""
+        deadline = time.monotonic() + SCRUB_SECONDS
+        while True:
+            with self._turn_to_write(), self.read() as connection:
+                if self.dialect.scrub(connection):
+                    return True
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.05)
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:

@@ -5,12 +5,16 @@ import os
 import re
 import sqlite3
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from zlib import crc32
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from bethink.errors import (
@@ -20,9 +24,12 @@ from bethink.errors import (
     StoreError,
     StoreUnavailableError,
 )
+from bethink.storage import scrubbing
 
 WAIT_SECONDS = 30
 """The longest wait for a lock or a free connection."""
+
+_STORE_LOCK = int.from_bytes(b"beth")
 
 _ENGINE_OPTIONS: dict[str, Any] = {
     "isolation_level": "AUTOCOMMIT",  # a read is one statement; `begin` opens the transaction of a write
@@ -36,7 +43,7 @@ _ENGINE_OPTIONS: dict[str, Any] = {
 class SQLite:
     """One file, shared by any number of processes on one machine."""
 
-    begin = "BEGIN IMMEDIATE"
+    snapshot = "BEGIN"
     one_writer = True
 
     def __init__(self, path: Path) -> None:
@@ -81,8 +88,50 @@ class SQLite:
                     raise self.explain(error) from None
                 time.sleep(0.01)
 
+    def begin(self, projects: Collection[str], alone: bool) -> str:
+        return "BEGIN IMMEDIATE"
+
     def lock_store(self, connection: Connection) -> None:
         """`begin` has locked the whole file."""
+
+    def scrub(self, connection: Connection) -> bool:
+        """Clears deleted rows' bytes from the file and its log. False if a reader or a writer kept the log in use."""
+        run = connection.exec_driver_sql
+        try:
+            if run("PRAGMA page_count").scalar_one() >= scrubbing.MOST_PAGES:
+                run("VACUUM")
+                return not run("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one()
+            run("PRAGMA busy_timeout=250")  # writers wait as long as the checkpoint does
+            if run("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one():
+                return False
+            run(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}")
+            run("BEGIN IMMEDIATE")
+            if Path(f"{self.path.resolve()}-wal").stat().st_size:
+                return False
+            scrubbing.scrub(self.path, run("PRAGMA page_size").scalar_one())
+            run("PRAGMA user_version=0")  # any commit makes the other connections drop their copies of pages
+            connection.commit()
+            return True
+        except OSError as error:
+            raise StoreUnavailableError(f"Cannot clear {self.name} of deleted rows: {error.strerror}.") from None
+        finally:
+            connection.invalidate()  # and with it its own copies
+
+    def back_up(self, connection: Connection, destination: Path) -> None:
+        """The copy has its name only once it is whole."""
+        if destination.exists():
+            raise InvalidArgumentError(f"destination: {destination} exists. Name a new file.")
+        try:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=destination.parent) as folder:
+                copy = Path(folder, "copy")
+                copy.touch(0o600)
+                connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
+                with copy.open("r+b") as file:
+                    os.fsync(file.fileno())
+                copy.rename(destination)
+        except OSError as error:
+            raise StoreUnavailableError(f"Cannot write {destination}: {error.strerror}.") from None
 
     def explain(self, error: Any) -> StoreError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -106,7 +155,7 @@ class SQLite:
 class PostgreSQL:
     """A server. Nothing is kept in a session, so a pooler in transaction mode may stand in front."""
 
-    begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ"
     one_writer = False
 
     def __init__(self, location: str) -> None:
@@ -136,8 +185,22 @@ class PostgreSQL:
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise StoreError(f"{self.name} is encoded in {encoding}. Create the database with ENCODING 'UTF8'.")
 
+    def begin(self, projects: Collection[str], alone: bool) -> str:
+        """Writers share a lock on each of their projects, which an erasure holds alone. It costs no round trip."""
+        lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+        locks = [f"pg_advisory_xact_lock_shared({_STORE_LOCK})"] * alone
+        locks += [f"{lock}({_STORE_LOCK << 32 | key})" for key in sorted({crc32(name.encode()) for name in projects})]
+        return "; SELECT ".join(["BEGIN ISOLATION LEVEL READ COMMITTED", *locks])
+
     def lock_store(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({int.from_bytes(b'bethink')})")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_STORE_LOCK})")
+
+    def scrub(self, connection: Connection) -> bool:
+        """A server's files are its operator's to clear: see docs/privacy.md."""
+        return True
+
+    def back_up(self, connection: Connection, destination: Path) -> None:
+        raise InvalidArgumentError("backup copies an SQLite file. For PostgreSQL, use pg_dump.")
 
     def explain(self, error: Any) -> StoreError:
         cause = (error.diag.message_primary or str(error)).partition("\n")[0]  # the detail lines quote values
@@ -146,6 +209,11 @@ class PostgreSQL:
         if state[:2] in ("08", "25", "40", "53", "55", "57", "58"):
             return StoreUnavailableError(f"{self.name} is unavailable: {cause}")
         return StoreError(f"{self.name}: {cause}")
+
+
+def insert_new(connection: Connection, table: Table) -> Any:
+    """An insert that passes over a row whose key is taken."""
+    return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table).on_conflict_do_nothing()
 
 
 def dialect_of(store: str | os.PathLike[str]) -> SQLite | PostgreSQL:

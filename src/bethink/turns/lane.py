@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from queue import Empty, SimpleQueue
@@ -21,6 +21,7 @@ from bethink.turns.queue import Job
 
 Results = Callable[[Connection, Sequence[Job]], None]
 """Writes what was worked out, for those of the jobs that still stand."""
+Prepare = Callable[[Sequence[Job]], Results]
 
 _POLL = 1.0  # seconds between looks for other processes' jobs
 _GATHER = 0.1  # seconds to let a burst of writes, and the read that follows one, go first
@@ -32,7 +33,7 @@ class Handler:
     """How one kind of job is done. `prepare` does the slow part, outside any transaction."""
 
     kind: str
-    prepare: Callable[[Sequence[Job]], Results]
+    prepare: Prepare
     embedding: Embedding | None = None
     """If its results are vectors."""
     batch: int = 16
@@ -42,11 +43,17 @@ class Handler:
 class Lane:
     """One thread. While a model or the database is down, it pauses the kinds of job that it cannot do."""
 
-    def __init__(self, database: Database, handlers: Sequence[Handler], on_round: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        handlers: Sequence[Handler],
+        on_round: Callable[[], None],
+        chores: Callable[[], None] | None,
+    ) -> None:
         self.outage: Exception | None = None
         self.blocked: set[str] = set()
         self.ended = False
-        self._database, self._handlers, self._on_round = database, handlers, on_round
+        self._database, self._handlers, self._on_round, self._chores = database, handlers, on_round, chores
         self._bell: SimpleQueue[None] = SimpleQueue()  # the one signal that a finalizer can safely send
         self._hurry = threading.Event()
         self._stopping = False
@@ -74,7 +81,7 @@ class Lane:
         self._hurry.set()
         self._thread.join(max(0, deadline - time.monotonic()))
         if jobs := self._in_hand:  # so that the next process need not wait out their lease
-            with suppress(StoreError), self._database.write() as connection:
+            with suppress(StoreError), self._writing(jobs) as connection:
                 queue.release(connection, jobs)
 
     def _run(self) -> None:
@@ -82,6 +89,7 @@ class Lane:
             last = self._stopping
             idle = self._round()
             self.ended = last
+            self._do_chores()
             if idle < _POLL or last:
                 self._on_round()
             if idle > 0 and not self._stopping:
@@ -89,6 +97,14 @@ class Lane:
                     self._bell.get(timeout=idle)
                     self._hurry.wait(_GATHER)
                     self._hurry.clear()
+
+    def _do_chores(self) -> None:
+        try:
+            if self._chores and not self._stopping:
+                self._chores()
+        except Exception as error:  # noqa: BLE001  # they come round again
+            if self.outage is None and not self._stopping:
+                telemetry.report("retention", error)
 
     def _round(self) -> float:
         """Runs a batch of each kind that is due. Gives the seconds until there may be more."""
@@ -128,7 +144,7 @@ class Lane:
             if claimed:
                 self._attempt(handler, claimed)
         except ModelUnavailableError:
-            with self._database.write() as connection:
+            with self._writing(claimed) as connection:
                 queue.release(connection, claimed)
             raise
         finally:
@@ -138,7 +154,7 @@ class Lane:
     def _attempt(self, handler: Handler, jobs: Sequence[Job]) -> None:
         try:
             write = handler.prepare(jobs)
-            with self._database.write() as connection:
+            with self._writing(jobs) as connection:
                 _require_current(connection, handler)
                 if live := queue.finish(connection, jobs):
                     write(connection, live)
@@ -153,9 +169,12 @@ class Lane:
                 for job in jobs:
                     self._attempt(handler, [job])
                 return
-            with self._database.write() as connection:
+            with self._writing(jobs) as connection:
                 queue.fail(connection, jobs[0], describe(error))
             telemetry.report("job", error)
+
+    def _writing(self, jobs: Sequence[Job]) -> AbstractContextManager[Connection]:
+        return self._database.write(*{job.project for job in jobs})
 
 
 def _require_current(connection: Connection, handler: Handler) -> None:

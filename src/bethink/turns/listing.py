@@ -1,35 +1,14 @@
 """Pages of what a project holds."""
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, TypeVar
 
 from sqlalchemy import Connection, select
 
+from bethink.paging import Page, page
 from bethink.subjects import EVERYONE, SHARED_COLUMN, Pool, to_column
 from bethink.turns.log import Turn, from_row
 from bethink.turns.tables import subjects, turns
-
-Item = TypeVar("Item")
-Cursor = TypeVar("Cursor")
-
-
-@dataclass(frozen=True, slots=True)
-class Page(Generic[Item, Cursor]):
-    """Part of a list. Iterate over it, and pass `next` as `after=` until it is None."""
-
-    items: tuple[Item, ...]
-    next: Cursor | None
-
-    def __iter__(self) -> Iterator[Item]:
-        return iter(self.items)
-
-    def __len__(self) -> int:
-        return len(self.items)
-
-    def __getitem__(self, position: int) -> Item:
-        return self.items[position]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +41,3 @@ def list_people(connection: Connection, project: str, after: str | None, limit: 
         .limit(limit + 1)
     )
     return page([Person(*row) for row in rows], limit, lambda person: person.subject)
-
-
-def page(items: Sequence[Item], limit: int, cursor: Callable[[Item], Cursor]) -> Page[Item, Cursor]:
-    """A page of `items`, which were read with one to spare."""
-    return Page(tuple(items[:limit]), cursor(items[limit - 1]) if len(items) > limit else None)

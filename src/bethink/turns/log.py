@@ -6,16 +6,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count, groupby
+from operator import itemgetter
 from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Connection, bindparam, insert, select, text
 
-from bethink.errors import IdempotencyError
+from bethink.errors import ErasedError, IdempotencyError
+from bethink.paging import batches
 from bethink.storage.schema import AnyRow, Time, now
 from bethink.subjects import EVERYONE, SHARED_COLUMN, Pool, Subject, from_column, to_column
 from bethink.turns.messages import Message, read_message
-from bethink.turns.tables import subjects, turns
+from bethink.turns.tables import subjects, tombstones, turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +42,12 @@ class Draft:
     messages: tuple[Message, ...]
     occurred_at: datetime
     conversation: str | None
-    key: str | None
+    key: bytes | None
+    """See `digest`."""
     metadata: Mapping[str, Any]
+    id: str | None = None
+    """This and the next are given only for a turn that another store has held."""
+    recorded_at: datetime | None = None
 
 
 # Taking numbers locks the project's row until the commit, so they are dense and become visible in order.
@@ -51,18 +57,22 @@ _TAKE_NUMBERS = text("""
     RETURNING turns
 """)
 _COUNT_IN = text("""
-    INSERT INTO bethink_subjects AS held (project, subject, epoch, turns, last_turn, revision, first_at, last_at)
-    VALUES (:project, :subject, :epoch, :turns, :last_turn, 0, :first_at, :last_at)
+    INSERT INTO bethink_subjects AS held
+        (project, subject, epoch, turns, last_turn, revision, first_at, last_at, held_since)
+    VALUES (:project, :subject, :epoch, :turns, :last_turn, 0, :first_at, :last_at, :held_since)
     ON CONFLICT (project, subject) DO UPDATE SET
         turns = held.turns + excluded.turns,
         last_turn = excluded.last_turn,
         first_at = CASE WHEN excluded.first_at < held.first_at THEN excluded.first_at ELSE held.first_at END,
         last_at = CASE WHEN excluded.last_at > held.last_at THEN excluded.last_at ELSE held.last_at END
-""").bindparams(bindparam("first_at", type_=Time), bindparam("last_at", type_=Time))
+""").bindparams(*(bindparam(name, type_=Time) for name in ("first_at", "last_at", "held_since")))
 _BY_KEY = select(turns).where(
     turns.c.project == bindparam("project"),
     turns.c.key.is_not(None),
     turns.c.key.in_(bindparam("keys", expanding=True)),
+)
+_ERASED = select(tombstones.c.key).where(
+    tombstones.c.project == bindparam("project"), tombstones.c.key.in_(bindparam("keys", expanding=True))
 )
 _STATES = (
     select(*subjects.c["subject", "epoch", "last_turn", "revision", "facts_at"])
@@ -78,19 +88,23 @@ _BY_OFFSET = (
 _INSERT = insert(turns)
 
 
+def digest(key: object) -> bytes | None:
+    """What is stored of an idempotency key, which may itself name someone."""
+    return None if key is None else hashlib.sha256(str(key).encode()).digest()[:16]
+
+
 def append(connection: Connection, project: str, drafts: Sequence[Draft]) -> list[tuple[Turn, bool]]:
     """Gives each draft's turn, and whether it is new. A known key gives the turn that it was first stored as."""
     end = connection.execute(_TAKE_NUMBERS, {"project": project, "count": len(drafts)}).scalar_one()
-    keys = [None if draft.key is None else hashlib.sha256(draft.key.encode()).digest()[:16] for draft in drafts]
-    known = _by_key(connection, project, [key for key in keys if key])
+    known = _by_key(connection, project, [draft.key for draft in drafts if draft.key])
     offsets, recorded_at = count(end - len(drafts)), now()
     results, rows = [], []
-    for draft, key in zip(drafts, keys, strict=True):
-        if key in known:
+    for draft in drafts:
+        if (key := draft.key) in known:
             results.append((_replay(known[key], draft), False))
             continue
         turn = Turn(
-            str(uuid4()),
+            draft.id or str(uuid4()),
             next(offsets),
             draft.subject,
             draft.conversation,
@@ -101,7 +115,7 @@ def append(connection: Connection, project: str, drafts: Sequence[Draft]) -> lis
         if key:
             known[key] = turn
         results.append((turn, True))
-        rows.append(_to_row(turn) | {"project": project, "key": key, "recorded_at": recorded_at})
+        rows.append(_to_row(turn) | {"project": project, "key": key, "recorded_at": draft.recorded_at or recorded_at})
     if len(rows) < len(drafts):
         connection.execute(_TAKE_NUMBERS, {"project": project, "count": len(rows) - len(drafts)})
     if rows:
@@ -122,8 +136,11 @@ def states(connection: Connection, project: str, subject: str | Pool, include_sh
 
 
 def by_offset(connection: Connection, project: str, subject: str, offsets: Collection[int]) -> dict[int, Turn]:
-    rows = connection.execute(_BY_OFFSET, {"project": project, "subject": subject, "turns": list(offsets)})
-    return {row.turn: from_row(row) for row in rows}
+    return {
+        row.turn: from_row(row)
+        for batch in batches(list(offsets))
+        for row in connection.execute(_BY_OFFSET, {"project": project, "subject": subject, "turns": batch})
+    }
 
 
 def from_row(row: AnyRow) -> Turn:
@@ -144,11 +161,12 @@ def _to_row(turn: Turn) -> dict[str, Any]:
 
 
 def _by_key(connection: Connection, project: str, keys: Sequence[bytes]) -> dict[bytes | None, Turn]:
-    return {
-        row.key: from_row(row)
-        for start in range(0, len(keys), 500)
-        for row in connection.execute(_BY_KEY, {"project": project, "keys": keys[start : start + 500]})
-    }
+    known: dict[bytes | None, Turn] = {}
+    for batch in batches(keys):
+        if connection.execute(_ERASED, {"project": project, "keys": batch}).first():
+            raise ErasedError("key: its turn was erased, and is not stored again. Nothing was stored.")
+        known |= {row.key: from_row(row) for row in connection.execute(_BY_KEY, {"project": project, "keys": batch})}
+    return known
 
 
 def _replay(first: Turn, again: Draft) -> Turn:
@@ -162,9 +180,9 @@ def _count_in(connection: Connection, project: str, rows: list[dict[str, Any]]) 
     counts = []
     # In order of subject, as every writer takes these rows, so that none waits on another in a circle.
     for subject, group in groupby(sorted(rows, key=lambda row: row["subject"]), lambda row: row["subject"]):
-        numbers, times = zip(*((row["turn"], row["occurred_at"]) for row in group), strict=True)
+        numbers, times, stored = zip(*map(itemgetter("turn", "occurred_at", "recorded_at"), group), strict=True)
         counts.append(
             {"project": project, "subject": subject, "epoch": secrets.token_hex(8), "turns": len(numbers)}
-            | {"last_turn": max(numbers), "first_at": min(times), "last_at": max(times)}
+            | {"last_turn": max(numbers), "first_at": min(times), "last_at": max(times), "held_since": stored[0]}
         )
     connection.execute(_COUNT_IN, counts)

@@ -5,7 +5,7 @@ however many workers ran it, and a job that was removed meanwhile writes nothing
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -26,6 +26,8 @@ class Job:
     turn: int | None = None
     part: int | None = None
     payload: Any = None
+    scope: str | None = None
+    origin: str | None = None
     id: int | None = None
     """Set by the database. A job that carries on from another takes over its id, and so its place."""
     attempts: int = 0
@@ -85,6 +87,10 @@ def finish(connection: Connection, claimed: Sequence[Job]) -> list[Job]:
     return _in_order(connection.execute(_FINISH, {"ids": [job.id for job in claimed]}))
 
 
+def nothing(connection: Connection, live: Sequence[Job]) -> None:
+    """The results of a job that turned out to have nothing to do."""
+
+
 def release(connection: Connection, claimed: Sequence[Job]) -> None:
     """Gives jobs back without using up an attempt."""
     connection.execute(update(jobs).where(_THESE).values(due_at=now()), {"ids": [job.id for job in claimed]})
@@ -96,6 +102,12 @@ def fail(connection: Connection, job: Job, error: str) -> None:
     connection.execute(
         update(jobs).where(jobs.c.id == job.id).values(attempts=job.attempts + 1, due_at=due_at, error=error)
     )
+
+
+def restart(connection: Connection, project: str, subject: str, kinds: Sequence[str]) -> None:
+    """Queues these jobs under new ids, so that what a worker is making of what it has already read is dropped."""
+    waiting = delete(jobs).filter_by(project=project, subject=subject).where(jobs.c.kind.in_(kinds))
+    add(connection, [replace(job, id=None) for job in _in_order(connection.execute(waiting.returning(*_FIELDS)))])
 
 
 def unpark(connection: Connection, project: str) -> int:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Column, Index, Integer, LargeBinary, Table, Text
 
+from bethink.storage.holdings import Condition, Part, by_turn, holds, impersonal
 from bethink.storage.schema import Id, Serial, Time, metadata
 
 projects = Table(
@@ -9,6 +10,10 @@ projects = Table(
     metadata,
     Column("project", Id, primary_key=True),
     Column("turns", BigInteger, nullable=False),  # how many were ever stored, so the next one's number
+    Column("retention", BigInteger),  # in microseconds
+    Column("swept_at", Time),  # when a process last took on the erasing of what has expired
+    Column("erased_at", Time),  # a change tells every process to look over its indexes
+    info=impersonal(),
 )
 
 subjects = Table(
@@ -23,6 +28,8 @@ subjects = Table(
     Column("facts_at", Time),  # when its claims last changed; it only rises
     Column("first_at", Time, nullable=False),
     Column("last_at", Time, nullable=False),
+    Column("held_since", Time, nullable=False),  # when its first turn was stored
+    info=holds("subjects", section=None),
 )
 
 turns = Table(
@@ -40,7 +47,23 @@ turns = Table(
     Column("messages", JSON, nullable=False),
     Index("bethink_turns_in_order", "project", "turn", unique=True),
     Index("bethink_turns_by_key", "project", "key", unique=True),  # of the rows that have one
+    Index("bethink_turns_by_id", "project", "id", unique=True),
+    Index("bethink_turns_by_conversation", "project", "conversation"),  # of the rows that have one
+    info=holds("turns", section="turns", in_part=by_turn),
 )
+
+tombstones = Table(
+    "bethink_tombstones",
+    metadata,
+    Column("project", Id, primary_key=True),
+    Column("key", LargeBinary, primary_key=True),  # that of an erased turn, which a late retry must not store again
+    info=impersonal(),
+)
+
+
+def _for_part(table: Table, part: Part) -> Condition:
+    return by_turn(table, part) | table.c.origin.in_(part.origins)
+
 
 jobs = Table(
     "bethink_jobs",
@@ -51,10 +74,13 @@ jobs = Table(
     Column("subject", Id),
     Column("turn", BigInteger),
     Column("part", Integer),  # a long turn makes several jobs
+    Column("scope", Id),
+    Column("origin", Id),  # as in a run's row
     Column("payload", JSON(none_as_null=True)),
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("due_at", Time),  # pushed on by a lease or a back-off; NULL once parked
     Column("error", Text),
     Index("bethink_jobs_due", "kind", "due_at", "id"),
     sqlite_autoincrement=True,  # a late worker must never mistake a new job for the one that it ran
+    info=holds("jobs", section="jobs", in_part=_for_part),
 )

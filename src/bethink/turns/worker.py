@@ -4,7 +4,7 @@ import atexit
 import threading
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from bethink import forks
 from bethink.errors import DeadlineError, ModelUnavailableError, StoreUnavailableError, describe
@@ -19,13 +19,16 @@ _LAST_WORK = 5.0  # seconds that closing waits for the jobs in hand
 class Worker(forks.Participant):
     """A thread for each group of handlers, so that a slow chat model holds up no embedding.
 
-    It starts when first woken, in each process.
+    It starts when first woken, in each process. The first thread does the `chores` between its jobs.
     """
 
-    def __init__(self, database: Database, embedding: Embedding, groups: Sequence[Sequence[Handler]]) -> None:
+    def __init__(
+        self, database: Database, embedding: Embedding, groups: Sequence[Sequence[Handler]], chores: Callable[[], None]
+    ) -> None:
         self._database = database
         self._embedding = embedding
         self._groups = groups
+        self._chores = chores
         self._stopped = False
         super().__init__()
 
@@ -38,7 +41,10 @@ class Worker(forks.Participant):
         if not self._lanes:
             with self._starting:
                 if not self._lanes and not self._stopped:
-                    self._lanes = [Lane(self._database, group, self._on_round) for group in self._groups]
+                    self._lanes = [
+                        Lane(self._database, group, self._on_round, None if number else self._chores)
+                        for number, group in enumerate(self._groups)
+                    ]
                     _running.add(self)
         for lane in self._lanes:
             lane.wake()

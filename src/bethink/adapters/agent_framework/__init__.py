@@ -7,7 +7,9 @@ from bethink.errors import MissingExtraError
 if find_spec("agent_framework") is None:
     raise MissingExtraError.of("Agent Framework", "agent-framework")
 
+from bethink.adapters.agent_framework.compacting import Compaction
 from bethink.adapters.agent_framework.provider import MemoryProvider
+from bethink.adapters.agent_framework.session_store import SessionStore
 from bethink.adapters.lifecycle import Receipt
 
-__all__ = ["MemoryProvider", "Receipt"]
+__all__ = ["Compaction", "MemoryProvider", "Receipt", "SessionStore"]

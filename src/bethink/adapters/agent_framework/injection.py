@@ -5,14 +5,13 @@ from typing import Any
 
 import agent_framework as af
 
-from bethink.adapters.agent_framework.messages import said, text_of
+from bethink.adapters.agent_framework import compacting
+from bethink.adapters.agent_framework.messages import memory_message, outlines, said, text_of
 from bethink.adapters.agent_framework.vendor import CONTINUATION_OPTIONS, Conversation, is_vendor_held
+from bethink.adapters.compaction import Compaction
+from bethink.adapters.compactor import Compactor
 from bethink.adapters.lifecycle import RECENT, Exchange
 from bethink.recall.packing import Item
-
-
-def memory_message(text: str) -> af.Message:
-    return af.Message("user", [text], author_name="bethink", additional_properties={"bethink.untrusted": True})
 
 
 class Injection(af.ChatMiddleware):
@@ -26,30 +25,43 @@ class Injection(af.ChatMiddleware):
         self.tools: dict[str, af.FunctionTool] = {}
         self.cut_short = False
         """Whether a limit made the last call go without tools. The response itself does not say."""
-        self._exchange = exchange
+        self.compactor: Compactor | None = None
+        self._exchange, self._may_recall = exchange, may_recall
         self._recalled: list[Item] | None = None if may_recall else []
 
     async def process(self, context: af.ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
         self._offer_tools(context)
-        settings, options, given = self._exchange.lifecycle.settings, context.options or {}, list(context.messages)
+        settings, options, whole = self._exchange.lifecycle.settings, context.options or {}, context.messages
         self.cut_short = options.get("tool_choice") == "none"
-        tracked = settings.recall and "subject" in settings.per_run and is_vendor_held(context.client, options)
-
-        held = Conversation.at(self.state, options)
-        asked = (
-            place for place in reversed(range(len(given))) if given[place].role == "user" and text_of(given[place])
-        )
-        question = next(asked, None)  # None if only a tool's result goes out, which nothing may part from its call
-        items = [] if question is None else await self._recall(context, [*held.messages, *given[:question]])
-        text, replayed = held.lacking(items), []
-        if held.overflows(text, settings.reading["max_characters"]):
-            held = held.anew()
-            text, replayed = held.lacking(items), list(held.messages)
-            context.options = {name: value for name, value in options.items() if name not in CONTINUATION_OPTIONS}
-            context.kwargs.pop("conversation_id", None)
-        memory = [memory_message(text)] if text else []
-        context.messages = [*replayed, *given[: question or 0], *memory, *given[question or 0 :]]
-        added = {id(message): message for message in (*replayed, *memory)}
+        strategy = compacting.strategy_of(context.client, context.kwargs)
+        self.compact_by(strategy)
+        tracked = (settings.recall or self.compactor) and "subject" in settings.per_run
+        tracked = tracked and is_vendor_held(context.client, options)
+        held, given = Conversation.at(self.state, options), list(whole)
+        items: list[Item] = []
+        anew = held.tip is None
+        if (question := _question(given)) is not None:  # else only a result goes out: nothing may part it from its call
+            anew |= await self._compacts(held, given, anyway=anew)
+            earlier = self._kept([*held.messages, *given])[: question - len(given)]
+            items = await self._recall(earlier[-RECENT if strategy is None or self.compactor else -2 :])
+            if not anew and held.overflows(held.lacking(items), settings.reading["max_characters"]):
+                anew = await self._compacts(held, given, anyway=True) or not (
+                    self.compactor and self.compactor.was_trimmed
+                )
+        if anew:
+            if held.tip:
+                context.options = {name: value for name, value in options.items() if name not in CONTINUATION_OPTIONS}
+                context.kwargs.pop("conversation_id", None)
+            complete, held = [*held.messages, *given], Conversation()
+            given = self._kept(complete)
+            if tracked and self.compactor and len(given) < len(complete):
+                self.compactor.note_trimmed()
+        text = held.lacking(items)
+        sent = compacting.with_context(self.compactor, given) if anew and self.compactor else given
+        at = _question(sent) or 0
+        context.messages = sending = [*sent[:at], *[memory_message(text)] * bool(text), *sent[at:]]
+        theirs = set(map(id, whole))
+        added = {id(message): message for message in sending if id(message) not in theirs}
         if tracked:
             held = held.sending(self.state, given, items, text)
 
@@ -78,12 +90,30 @@ class Injection(af.ChatMiddleware):
             options["tools"] = [*present, *missing]
             options.setdefault("tool_choice", "auto")
 
-    async def _recall(self, context: af.ChatContext, earlier: Sequence[af.Message]) -> list[Item]:
+    def compact_by(self, strategy: object) -> None:
+        """The provider's own option goes before the agent's strategy."""
+        policy = self._exchange.lifecycle.settings.compaction or strategy
+        if self.compactor is None and self._may_recall and isinstance(policy, Compaction):
+            self.compactor = Compactor(policy, self._exchange, self.state)
+
+    async def _compacts(self, held: Conversation, given: Sequence[af.Message], anyway: bool) -> bool:
+        """With `anyway`, the conversation is being sent from its start, and so needs what was trimmed from it."""
+        if self.compactor is None or not held.whole or (held.tip and self.compactor.context is not None):
+            return False
+        return await self.compactor.prepare(outlines([*held.messages, *given]), anyway and self.compactor.was_trimmed)
+
+    def _kept(self, messages: Sequence[af.Message]) -> list[af.Message]:
+        return compacting.without_older(self.compactor, messages) if self.compactor else list(messages)
+
+    async def _recall(self, earlier: Sequence[af.Message]) -> list[Item]:
+        """Another strategy runs after this, and may take out any but the newest messages."""
         if self._recalled is None:
-            # Compaction runs after this, and may take out any but the newest messages.
-            compacts = context.kwargs.get("compaction_strategy") or getattr(context.client, "compaction_strategy", None)
-            kept = earlier[-2 if compacts else -RECENT :]
-            seen = [message for message in kept if not message.additional_properties.get(af.EXCLUDED_KEY)]
-            found = await self._exchange.recall(said(seen))
+            seen = said(message for message in earlier if not message.additional_properties.get(af.EXCLUDED_KEY))
+            found = await self._exchange.recall([*(self.compactor.shown if self.compactor else ()), *seen])
             self._recalled = [*found.reports, *found.facts, *found.passages]
         return self._recalled
+
+
+def _question(messages: Sequence[af.Message]) -> int | None:
+    asked = (at for at in reversed(range(len(messages))) if messages[at].role == "user" and text_of(messages[at]))
+    return next(asked, None)

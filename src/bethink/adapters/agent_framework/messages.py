@@ -7,11 +7,17 @@ from typing import Any
 import agent_framework as af
 
 from bethink import limits
+from bethink.adapters.compaction import Outline
 from bethink.arguments import well_formed
 from bethink.turns.messages import Message, ToolCall
 
 _REJECTED = "_approval_rejection_result"  # the only sign: a rejected call's result has no exception
+_CALLS = ("function_call", "function_approval_request")
 _LIMIT_NOTICE = "Function invocation limit reached before a final answer"
+
+
+def memory_message(text: str) -> af.Message:
+    return af.Message("user", [text], author_name="bethink", additional_properties={"bethink.untrusted": True})
 
 
 def translate(messages: Iterable[af.Message]) -> list[Message]:
@@ -42,6 +48,18 @@ def said(messages: Iterable[af.Message]) -> list[Message]:
         for message in messages
         if message.role in ("user", "assistant") and (text := text_of(message))
     ]
+
+
+def outlines(messages: Iterable[af.Message]) -> list[Outline]:
+    found = []
+    for message in messages:
+        calls = [part.function_call or part for part in message.contents if part.type in _CALLS]
+        results = [part for part in message.contents if part.type == "function_result"]
+        size = sum(len(str(call.arguments)) for call in calls) + sum(len(str(part.result)) for part in results)
+        made = [call.call_id or "" for call in calls if not call.informational_only]
+        text = text_of(message)
+        found.append(Outline(message.role, text, size + len(text), made, [part.call_id or "" for part in results]))
+    return found
 
 
 def text_of(message: af.Message) -> str:

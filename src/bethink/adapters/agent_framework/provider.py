@@ -9,15 +9,18 @@ import agent_framework as af
 
 from bethink import telemetry
 from bethink.adapters import open_tasks, pauses
-from bethink.adapters.agent_framework.injection import Injection, memory_message
+from bethink.adapters.agent_framework import compacting
+from bethink.adapters.agent_framework.injection import Injection
 from bethink.adapters.agent_framework.messages import (
     answered_calls,
     definitions,
     is_rejection,
+    memory_message,
     open_calls,
     said,
     translate,
 )
+from bethink.adapters.agent_framework.session_store import CONVERSATION
 from bethink.adapters.lifecycle import RECENT, Exchange, Lifecycle, Receipt
 from bethink.adapters.options import Options, Resolver, Settings
 from bethink.adapters.tools import Tools
@@ -116,10 +119,18 @@ class MemoryProvider(af.ContextProvider):
         if isinstance(getattr(agent, "client", None), af.ChatMiddlewareLayer):
             context.extend_middleware(self.source_id, [turn.injection, _mark_tool_call])
             return
+        await self._serve_without_middleware(agent, context, turn)
+
+    async def _serve_without_middleware(
+        self, agent: af.SupportsAgentRun, context: af.SessionContext, turn: _Turn
+    ) -> None:
         taken = {getattr(tool, "name", None) for tool in (*context.tools, *_own_tools(agent))}
         context.extend_tools(self.source_id, [tool for tool in turn.injection.offered if tool.name not in taken])
+        turn.injection.compact_by(getattr(agent, "compaction_strategy", None))
+        if compactor := turn.injection.compactor:
+            await compacting.compact_context(compactor, context)
         if not answered_calls(context.input_messages):
-            seen = said(context.get_messages()[-RECENT:])
+            seen = [*(compactor.shown if compactor else ()), *said(context.get_messages()[-RECENT:])]
             if recalled := await turn.exchange.recall(seen):
                 context.extend_messages(self, [memory_message(recalled.text)])
 
@@ -132,6 +143,8 @@ class MemoryProvider(af.ContextProvider):
             turn.runs.append(context)
         try:
             await self._end(turn, context, state)
+            if (compactor := turn.injection.compactor) and compactor.policy.trim:
+                compacting.trim(compactor, agent, session)
         except SaveError:
             await self._let_earlier_providers_finish(agent, session, context, turn.runs[0] is not context)
             raise
@@ -148,6 +161,8 @@ class MemoryProvider(af.ContextProvider):
         self._lifecycle.stand_down(current, context.metadata.setdefault(_CLAIMS, set()))
         if current.is_idle:
             return _Turn(current, Injection(current, {}, False, []), "", [])
+        if current.place.conversation not in (None, session.session_id):
+            session.state[CONVERSATION] = current.place.conversation
         current.saving = not _in_tool.get()  # an agent that is another's tool is spoken to by a model
         current.forgotten = list(state.get(_FORGOTTEN, ()))
         current.forgotten_earlier = len(current.forgotten)

@@ -52,9 +52,6 @@ class Conversation:
     def overflows(self, text: str, budget: int) -> bool:
         return self.whole and self.characters + len(text) > 2 * budget
 
-    def anew(self) -> "Conversation":
-        return Conversation(messages=self.messages)
-
     def sending(
         self, state: dict[str, Any], given: Sequence[af.Message], items: Sequence[Item], text: str
     ) -> "Conversation":

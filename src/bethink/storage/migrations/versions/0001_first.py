@@ -9,6 +9,7 @@ revision = "0001"
 down_revision = None
 
 ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
@@ -16,10 +17,16 @@ def upgrade() -> None:
     _passages()
     _facts()
     _procedures()
+    _history()
+    _ledger()
 
 
 def _key(*names: str) -> list[sa.Column[str]]:
     return [sa.Column(name, ID, primary_key=True) for name in names]
+
+
+def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
 
 
 def _index_where_set(name: str, table: str, columns: list[str], unique: bool = False) -> None:
@@ -28,7 +35,13 @@ def _index_where_set(name: str, table: str, columns: list[str], unique: bool = F
 
 
 def _turns() -> None:
-    op.create_table("bethink_projects", *_key("project"), sa.Column("turns", sa.BigInteger, nullable=False))
+    op.create_table(
+        "bethink_projects",
+        *_key("project"),
+        sa.Column("turns", sa.BigInteger, nullable=False),
+        *(sa.Column(name, sa.BigInteger) for name in ("retention", "swept_at", "erased_at")),
+    )
+    op.create_table("bethink_tombstones", *_key("project"), sa.Column("key", sa.LargeBinary, primary_key=True))
     op.create_table(
         "bethink_subjects",
         *_key("project", "subject"),
@@ -36,7 +49,7 @@ def _turns() -> None:
         sa.Column("facts_at", sa.BigInteger),
         *(
             sa.Column(name, sa.BigInteger, nullable=False)
-            for name in ("turns", "last_turn", "revision", "first_at", "last_at")
+            for name in ("turns", "last_turn", "revision", "first_at", "last_at", "held_since")
         ),
     )
     op.create_table(
@@ -53,14 +66,18 @@ def _turns() -> None:
     )
     op.create_index("bethink_turns_in_order", "bethink_turns", ["project", "turn"], unique=True)
     _index_where_set("bethink_turns_by_key", "bethink_turns", ["project", "key"], unique=True)
+    op.create_index("bethink_turns_by_id", "bethink_turns", ["project", "id"], unique=True)
+    _index_where_set("bethink_turns_by_conversation", "bethink_turns", ["project", "conversation"])
     op.create_table(
         "bethink_jobs",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("id", SERIAL, primary_key=True),
         sa.Column("kind", ID, nullable=False),
         sa.Column("project", ID, nullable=False),
         sa.Column("subject", ID),
         sa.Column("turn", sa.BigInteger),
         sa.Column("part", sa.Integer),
+        sa.Column("scope", ID),
+        sa.Column("origin", ID),
         sa.Column("payload", sa.JSON),
         sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),
         sa.Column("due_at", sa.BigInteger),
@@ -118,6 +135,7 @@ def _facts() -> None:
         "bethink_feedback",
         *_key("project", "subject", "id"),
         sa.Column("fact", ID, nullable=False),
+        sa.Column("turn", sa.BigInteger, nullable=False),
         sa.Column("note", sa.Text, nullable=False),
         sa.Column("proposed_object", sa.Text),
         sa.Column("recorded_at", sa.BigInteger, nullable=False),
@@ -132,25 +150,22 @@ def _facts() -> None:
 
 
 def _procedures() -> None:
-    def required(kind: Any, *names: str) -> list[sa.Column[Any]]:
-        return [sa.Column(name, kind, nullable=False) for name in names]
-
     def followed(table: str, key: list[str], *columns: sa.Column[Any]) -> None:
-        op.create_table(table, *_key("project", "scope", *key), *columns, *required(sa.BigInteger, "revision"))
+        op.create_table(table, *_key("project", "scope", *key), *columns, *_required(sa.BigInteger, "revision"))
         op.create_index(f"{table}_by_revision", table, ["project", "scope", "revision"])
 
     op.create_table(
-        "bethink_scopes", *_key("project", "scope"), *required(sa.Text, "epoch"), *required(sa.BigInteger, "revision")
+        "bethink_scopes", *_key("project", "scope"), *_required(sa.Text, "epoch"), *_required(sa.BigInteger, "revision")
     )
     followed(
         "bethink_procedures",
         ["id"],
-        *required(ID, "identity", "lineage"),
-        *required(sa.JSON, "steps"),
+        *_required(ID, "identity", "lineage"),
+        *_required(sa.JSON, "steps"),
         sa.Column("parent", ID),
-        *required(sa.Integer, "version", "streak"),
-        *required(sa.Text, "status"),
-        *required(sa.BigInteger, "created_at"),
+        *_required(sa.Integer, "version", "streak"),
+        *_required(sa.Text, "status"),
+        *_required(sa.BigInteger, "created_at"),
     )
     op.create_index(
         "bethink_procedures_by_identity", "bethink_procedures", ["project", "scope", "identity"], unique=True
@@ -158,33 +173,69 @@ def _procedures() -> None:
     followed(
         "bethink_requests",
         ["id"],
-        *required(sa.LargeBinary, "terms"),
+        *_required(sa.LargeBinary, "terms"),
         sa.Column("embedder", sa.Integer),
         sa.Column("vector", sa.LargeBinary),
     )
     followed(
         "bethink_tallies",
         ["procedure", "request"],
-        *required(sa.BigInteger, "runs", "successes", "judged", "judged_successes", "passed_over"),
+        *_required(sa.BigInteger, "runs", "successes", "judged", "judged_successes", "passed_over"),
         sa.Column("last_run_at", sa.BigInteger),
         sa.Column("last_success_at", sa.BigInteger),
     )
-    followed("bethink_lessons", ["id"], *required(sa.Text, "tool"), *required(sa.JSON, "after"))
+    followed("bethink_lessons", ["id"], *_required(sa.Text, "tool"), *_required(sa.JSON, "after"))
     op.create_table(
         "bethink_runs",
         *_key("project", "scope", "id"),
-        *required(ID, "procedure", "request", "task"),
+        *_required(ID, "procedure", "request", "task"),
         sa.Column("text", sa.Text),
+        sa.Column("origin", ID),
         sa.Column("suggested", ID),
-        *required(sa.Integer, "length"),
-        *required(sa.Text, "outcome", "source"),
+        *_required(sa.Integer, "length"),
+        *_required(sa.Text, "outcome", "source"),
         sa.Column("subject", ID),
         sa.Column("duration", sa.Float),
-        *required(sa.BigInteger, "occurred_at"),
-        *required(sa.Boolean, "agent_verdict"),
+        *_required(sa.BigInteger, "occurred_at"),
+        *_required(sa.Boolean, "agent_verdict"),
         sa.Column("judge_score", sa.Float),
         sa.Column("human_verdict", sa.Boolean),
-        *required(sa.JSON, "ratings"),
+        *_required(sa.JSON, "ratings"),
     )
     op.create_index("bethink_runs_by_procedure", "bethink_runs", ["project", "scope", "procedure", "occurred_at"])
     op.create_index("bethink_runs_by_task", "bethink_runs", ["project", "scope", "task"])
+    _index_where_set("bethink_runs_by_subject", "bethink_runs", ["project", "subject"])
+
+
+def _history() -> None:
+    op.create_table(
+        "bethink_summaries",
+        *_key("project", "subject", "id"),
+        *_required(sa.BigInteger, "first", "last"),
+        *_required(sa.Text, "summary"),
+    )
+    op.create_table(
+        "bethink_sessions",
+        *_key("project", "subject", "key"),
+        *_required(sa.JSON, "id"),
+        *_required(sa.Text, "kind", "version"),
+        sa.Column("name", sa.Text),
+        sa.Column("conversation", ID),
+        sa.Column("previous", sa.Text),
+        *_required(sa.BigInteger, "created_at", "updated_at"),
+        *_required(sa.LargeBinary, "data"),
+    )
+    op.create_index("bethink_sessions_by_key", "bethink_sessions", ["project", "key"])
+
+
+def _ledger() -> None:
+    op.create_table(
+        "bethink_ledger",
+        sa.Column("number", SERIAL, primary_key=True),
+        *_required(ID, "project"),
+        *_required(sa.BigInteger, "at"),
+        *_required(sa.Text, "operation"),
+        sa.Column("actor", sa.Text),
+        *_required(sa.JSON, "counts"),
+    )
+    op.create_index("bethink_ledger_by_project", "bethink_ledger", ["project", "number"])

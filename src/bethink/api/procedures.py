@@ -1,29 +1,28 @@
 """`memory.procedures`."""
 
 import builtins
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import Field, SkipValidation
 
-from bethink import limits, telemetry
-from bethink.arguments import Flag, Name, Owner, PageSize, Question, Similarity, Trials, checked
+from bethink import ledger, limits, telemetry
+from bethink.arguments import Age, Duration, Flag, Name, Owner, PageSize, Question, Similarity, Trials, checked, clip
 from bethink.errors import InvalidArgumentError
+from bethink.paging import Page, page
 from bethink.procedures import filing, matching, upkeep
 from bethink.procedures.book import Book
 from bethink.procedures.calls import signatures_of
 from bethink.procedures.results import Match, Procedure, Pruned, Run, Status
+from bethink.procedures.submission import Submission
 from bethink.procedures.transcript import reduce
 from bethink.recall.frame import without_frames
 from bethink.runtime import View
 from bethink.storage.schema import now
 from bethink.telemetry import operation
-from bethink.turns.listing import Page, page
 from bethink.turns.messages import MessageLike, read_messages
-
-Age = Annotated[timedelta, Field(strict=True, gt=timedelta(0), le=timedelta(days=36_500))]
 
 
 class Procedures(View):
@@ -40,7 +39,7 @@ class Procedures(View):
         success: Flag | None = None,
         source: Name = "bethink",
         parent: Name | None = None,
-        duration: Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)] | timedelta | None = None,
+        duration: Duration | timedelta | None = None,
         tools: SkipValidation[Iterable[Mapping[str, Any]] | None] = None,
     ) -> str | None:
         """Queues the last task of a transcript durably, and gives the id of its run.
@@ -60,7 +59,7 @@ class Procedures(View):
         Raises:
             NotFoundError: The scope has no procedure `parent`.
         """
-        redact, vetting = self._runtime.redact, self._runtime.vetting
+        redact = self._runtime.redact
         read = [
             replace(message, content=without_frames(message.content))
             for message in read_messages(messages, limits.TRANSCRIPT_MESSAGES)
@@ -71,23 +70,26 @@ class Procedures(View):
             telemetry.count("captures", outcome="skipped", reason=reduced.skipped)
             if not reduced.failures:  # else it is queued for its lessons alone
                 return None
-        answer = filing.answer_for(vetting, reduced, redact)
-        with self._runtime.database.write() as connection:
-            run = filing.enqueue(
-                connection,
-                self.name,
-                reduced,
-                vetting,
-                answer,
-                scope=scope,
-                subject=subject if isinstance(subject, str) else None,
-                parent=parent,
-                agent_verdict=reduced.succeeded if success is None else success,
-                source=source,
-                duration=duration.total_seconds() if isinstance(duration, timedelta) else duration,
-            )
+        run = Submission(
+            **{name: getattr(reduced, name) for name in ("request", "origin", "steps", "task", "length")},
+            scope=scope,
+            answer=clip(redact(reduced.answer), limits.ANSWER_READ) if self._runtime.vetting.reads_answers else "",
+            failures=tuple(reduced.failures),
+            suggested=parent,
+            source=source,
+            occurred_at=now(),
+            duration=duration.total_seconds() if isinstance(duration, timedelta) else duration,
+            agent_verdict=reduced.succeeded if success is None else success,
+        )
+        id = self._submit(run, subject if isinstance(subject, str) else None, reduced.captured_as)
+        return None if reduced.skipped else id
+
+    def _submit(self, run: Submission, subject: str | None, captured_as: Sequence[str]) -> str:
+        with self._runtime.database.write(self.name) as connection:
+            run = filing.placed(connection, self.name, subject, run, captured_as)
+            filing.enqueue(connection, self.name, subject, self._runtime.vetting, [run])
         self._runtime.worker.wake()
-        return None if reduced.skipped else run
+        return run.id
 
     @operation("procedures.find")
     @checked
@@ -145,8 +147,9 @@ class Procedures(View):
         """
         given = {"utility": utility, "correctness": correctness, "reusability": reusability}
         ratings = {name: rating for name, rating in given.items() if rating is not None}
-        with self._runtime.database.write() as connection:
+        with self._runtime.database.write(self.name) as connection:
             upkeep.give_verdict(connection, self.name, scope, id, worked, ratings)
+            ledger.record(connection, self.name, "procedures.feedback", runs=1)
 
     @checked
     def list(
@@ -165,15 +168,17 @@ class Procedures(View):
     @checked
     def approve(self, id: Name, *, scope: Name) -> None:
         """Lets a procedure be suggested. Raises `NotFoundError` if the scope does not have it."""
-        with self._runtime.database.write() as connection:
+        with self._runtime.database.write(self.name) as connection:
             upkeep.approve(Book.open(connection, self.name, scope), id)
+            ledger.record(connection, self.name, "procedures.approve", procedures=1)
 
     @operation("procedures.reject")
     @checked
     def reject(self, id: Name, *, scope: Name) -> None:
         """Deletes a pending procedure with its runs. Raises `ConflictError` if it is active or has later versions."""
-        with self._runtime.database.write() as connection:
+        with self._runtime.database.write(self.name) as connection:
             upkeep.reject(Book.open(connection, self.name, scope), id)
+            ledger.record(connection, self.name, "procedures.reject", procedures=1)
 
     @operation("procedures.prune")
     @checked
@@ -194,15 +199,18 @@ class Procedures(View):
             names = [name for name in upkeep.scopes_of(connection, self.name) if scope in (None, name)]
         for name in names:
             if unused_for:
-                with database.write() as connection:
+                with database.write(self.name) as connection:
                     gone = upkeep.prune_procedures(Book.open(connection, self.name, name), moment - unused_for)
+                    if any(gone):
+                        ledger.record(connection, self.name, "procedures.prune", runs=gone[0], procedures=gone[1])
                 runs, procedures = runs + gone[0], procedures + gone[1]
             while runs_older_than:
-                with database.write() as connection:
+                with database.write(self.name) as connection:
                     batch = upkeep.prune_runs(Book.open(connection, self.name, name), moment - runs_older_than)
+                    if not batch:
+                        break
+                    ledger.record(connection, self.name, "procedures.prune", runs=batch)
                 runs += batch
-                if not batch:
-                    break
         telemetry.count("procedures.pruned", runs, kind="runs")
         telemetry.count("procedures.pruned", procedures, kind="procedures")
         return Pruned(runs, procedures)
@@ -213,5 +221,8 @@ class Procedures(View):
         """The runs of a scope, a person or both, and their procedures, as JSON-ready data. It has no vectors."""
         if scope is None and subject is None:
             raise InvalidArgumentError("scope, subject: pass at least one")
-        with self._runtime.database.read() as connection:
-            return upkeep.export(connection, self.name, scope, subject)
+        with self._runtime.database.snapshot() as connection:
+            held = upkeep.export(connection, self.name, scope, subject)
+        with self._runtime.database.write(self.name) as connection:
+            ledger.record(connection, self.name, "procedures.export", runs=len(held["runs"]))
+        return held

@@ -11,6 +11,7 @@ from bethink.facts.claims import Claim, key
 from bethink.facts.editing import Editor
 from bethink.facts.results import Forgotten
 from bethink.facts.vocabulary import Predicate, Vocabulary, predicate_of
+from bethink.history import summaries
 from bethink.indexing import words
 from bethink.indexing.words import term_set
 from bethink.recall import passages
@@ -57,7 +58,11 @@ def forget(runtime: Runtime, project: str, subject: Subject, what: str, speaker:
         facts = {edit.index.spell(edit.index.numbers[claim.id]) for claim in doomed} - {None}
         edit.remove(doomed, unquoted=[claim for claim in claims if _place(index, claim) in places])
         hidden = [(index.entries[place].source.turn, index.entries[place].number) for place in places]
-        return Forgotten(len(facts), passages.hide(edit.ledger.connection, project, to_column(subject), hidden))
+        owner = edit.dossier.connection, project, to_column(subject)
+        summaries.discard(*owner, (turn for turn, _ in hidden))
+        gone = Forgotten(len(facts), passages.hide(*owner, hidden))
+        edit.record("forget", facts=gone.facts, passages=gone.passages)
+        return gone
 
 
 def _meant(claims: Sequence[Claim], asked: set[int], speaker: str | None, vocabulary: Vocabulary) -> list[Claim] | None:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Executable, bindparam, case, insert, literal_
 
 from bethink.facts.claims import Claim
 from bethink.facts.tables import claims
-from bethink.storage.schema import Time, now
+from bethink.storage.schema import AnyRow, Time, now
 from bethink.turns.tables import subjects
 
 _OWNER = subjects.c.project == bindparam("of_project"), subjects.c.subject == bindparam("of_subject")
@@ -32,7 +32,7 @@ _UPDATE = update(claims).where(*_OF_SUBJECT, claims.c.turn == bindparam("of_turn
 
 
 @dataclass(frozen=True, slots=True)
-class Ledger:
+class Dossier:
     """One subject's claims, through one connection."""
 
     connection: Connection
@@ -56,15 +56,22 @@ class Ledger:
     def edited(self) -> list[Claim]:
         return self._read(_EDITED)
 
-    def last_turn(self) -> int:
-        return int(self.connection.execute(select(subjects.c.last_turn).where(*_OWNER), self.owner).scalar_one())
+    def state(self) -> AnyRow:
+        """The subject's `epoch` and `last_turn`."""
+        return self.connection.execute(select(*subjects.c["epoch", "last_turn"]).where(*_OWNER), self.owner).one()
 
     def add(self, new: Sequence[Claim], stamp: datetime) -> None:
-        place = {"project": self.project, "subject": self.subject, "changed_at": stamp, "edited": False}
-        rows = _to_json([replace(claim, known_from=stamp) for claim in new])
-        if rows:
+        self.insert([replace(claim, known_from=stamp) for claim in new], stamp)
+
+    def insert(self, held: Sequence[Claim], stamp: datetime) -> None:
+        place = {"project": self.project, "subject": self.subject, "changed_at": stamp}
+        if rows := _to_json(held):
             self.connection.execute(
-                _INSERT, [place | {"turn": row["turn"], "id": row["id"], "claim": row} for row in rows]
+                _INSERT,
+                [
+                    place | {"turn": row["turn"], "id": row["id"], "claim": row, "edited": "barred" in row}
+                    for row in rows
+                ],
             )
 
     def rewrite(self, changed: Sequence[Claim], stamp: datetime) -> None:

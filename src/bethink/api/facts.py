@@ -8,7 +8,7 @@ from bethink.facts.editing import Editor, indexes
 from bethink.facts.proposals import Proposal
 from bethink.facts.results import Citation, Entity, Fact, Feedback, Refusal, Report, Version, to_fact
 from bethink.runtime import View
-from bethink.subjects import EVERYONE, Subject, to_column
+from bethink.subjects import Subject, narrowing, to_column
 from bethink.turns.messages import ROLES, Roles
 
 List = builtins.list  # inside the class, `list` is the method
@@ -74,9 +74,7 @@ class Facts(View):
             key: Makes the call safe to repeat, as in `observe`.
         """
         proposal = Proposal(0, about, predicate, object, statement or "", detail=detail or "")
-        return self._editor(subject).add(
-            proposal, speaker, valid_from, pinned, metadata or {}, None if key is None else str(key)
-        )
+        return self._editor(subject).add(proposal, speaker, valid_from, pinned, metadata or {}, key)
 
     @checked
     def correct(
@@ -133,16 +131,15 @@ class Facts(View):
         redact = self._runtime.redact
         note, proposed_object = redact(note), proposed_object and redact(proposed_object)
         with self._editor(subject).edit() as edit:
-            provenance.holder([edit.index], id)
-            return feedback.record(edit.ledger, id, note, proposed_object)
+            _, number = provenance.holder([edit.index], id)
+            edit.record("facts.feedback", feedback=1)
+            return feedback.record(edit.dossier, edit.index.claims[number], note, proposed_object)
 
     @checked
     def list_feedback(self, *, subject: Audience, open_only: Flag = False) -> List[Feedback]:
         """Newest first."""
         with self._runtime.database.read() as connection:
-            return feedback.listed(
-                connection, self.name, None if subject is EVERYONE else to_column(subject), open_only
-            )
+            return feedback.listed(connection, self.name, narrowing(subject), open_only)
 
     @checked
     def promote(self, id: Name, *, subject: Owner, expected_version: Name) -> Fact:
@@ -176,6 +173,7 @@ class Facts(View):
             spells = dict.fromkeys(edit.index.spell(edit.index.numbers[claim.id]) for claim in doomed)
             if confirm:
                 edit.remove(doomed, entity=entity)
+                edit.record("facts.purge", claims=len(doomed))
             return [to_fact(spell, edit.index.subject) for spell in spells if spell]
 
     @checked
@@ -199,7 +197,7 @@ class Facts(View):
 
         Facts that it finds again keep their ids. People's edits stand. `settle` waits for the work.
         """
-        with self._runtime.database.write() as connection:
+        with self._runtime.database.write(self.name) as connection:
             count = forming.rebuild(connection, self.name, subject)
         self._runtime.worker.wake()
         return count

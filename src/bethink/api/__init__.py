@@ -1,0 +1,1 @@
+"""The groups of calls that hang on a project, such as `memory.facts`."""

@@ -1,0 +1,1 @@
+"""Long conversations: their summaries, and saved sessions."""

@@ -1,0 +1,54 @@
+"""A model's summaries, and saved sessions."""
+
+import hashlib
+
+from sqlalchemy import JSON, BigInteger, Column, Index, LargeBinary, Table, Text, false
+
+from bethink.storage.holdings import Condition, Part, holds
+from bethink.storage.schema import Id, Time, metadata
+
+
+def key_of(id: str) -> str:
+    return hashlib.sha256(id.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _spanning(table: Table, part: Part) -> Condition:
+    return (table.c.first <= part.turns[-1]) & (table.c.last >= part.turns[0]) if part.turns else false()
+
+
+def _of_conversation(table: Table, part: Part) -> Condition:
+    if part.before:
+        return table.c.updated_at < part.before
+    return table.c.conversation.in_(part.conversations) | table.c.key.in_(list(map(key_of, part.conversations)))
+
+
+summaries = Table(
+    "bethink_summaries",
+    metadata,
+    Column("project", Id, primary_key=True),
+    Column("subject", Id, primary_key=True),
+    Column("id", Id, primary_key=True),  # of the stretch of turns
+    Column("first", BigInteger, nullable=False),  # the lowest and highest of their offsets
+    Column("last", BigInteger, nullable=False),
+    Column("summary", Text, nullable=False),
+    info=holds("summaries", section="summaries", in_part=_spanning),
+)
+
+sessions = Table(
+    "bethink_sessions",
+    metadata,
+    Column("project", Id, primary_key=True),
+    Column("subject", Id, primary_key=True),
+    Column("key", Id, primary_key=True),  # a digest of the id, which may be long or hold NUL
+    Column("id", JSON, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("name", Text),
+    Column("conversation", Id),
+    Column("version", Text, nullable=False),
+    Column("previous", Text),  # the version that the last save replaced
+    Column("created_at", Time, nullable=False),
+    Column("updated_at", Time, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    Index("bethink_sessions_by_key", "project", "key"),
+    info=holds("sessions", section="sessions", in_part=_of_conversation),
+)

@@ -1,0 +1,1 @@
+"""Erasure, export, import and retention, across every kind of data."""
