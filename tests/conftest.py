@@ -3,6 +3,9 @@ from hypothesis import settings
 
 from bethink import Memory
 from tests import postgres
+from tests.serving import Served
+
+PROJECTS = ("default", "acme", "other")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -26,10 +29,15 @@ def store(request, path):
     return str(path) if request.param == "sqlite" else request.getfixturevalue("postgres_server").new_database()
 
 
-@pytest.fixture
-def memory(store):
+@pytest.fixture(params=["embedded", "remote"])
+def memory(request, store):
+    """A memory on each database, opened directly and through a server."""
     with Memory(store) as opened:
-        yield opened
+        if request.param == "embedded":
+            yield opened
+        else:
+            with Served(opened) as server, Memory(server.url, token=server.tokens(*PROJECTS)) as remote:
+                yield remote
 
 
 @pytest.fixture

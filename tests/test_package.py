@@ -23,7 +23,7 @@ def test_the_exports_are_these():
         NotFoundError OpenAIEmbedder OpenAIModel Page Passage Person Predicate Procedure Project Pruned Recall
         RedactionError Refusal Report Run SHARED SaveError Step StoreError StoreTooNewError StoreUnavailableError
         ToolCall Turn Version Context Summary LoadedSession SavedSession Erasure LedgerEntry ErasedError
-        InvalidExportError
+        InvalidExportError Status Backlog ANONYMOUS AuthenticationError ForbiddenError RateLimitedError
     """
     assert sorted(bethink.__all__) == sorted(expected.split())
     errors = [getattr(bethink, name) for name in bethink.__all__ if name.endswith("Error")]
@@ -58,7 +58,7 @@ async def test_async_memory_has_every_call_and_leaves_the_loop_free(path):
         views = [name for name, held in vars(bethink.Project).items() if isinstance(held, property)]
         for awaitable in (memory, *(getattr(memory, name) for name in views)):
             for name, method in inspect.getmembers(awaitable.sync, inspect.ismethod):
-                if not name.startswith("_") and name not in ("project", "in_thread"):
+                if not name.startswith("_") and name not in ("project", "in_thread", "from_env"):
                     assert inspect.iscoroutinefunction(getattr(awaitable, name)), name
                     assert (
                         inspect.signature(getattr(awaitable, name)).parameters == inspect.signature(method).parameters

@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from bethink.errors import (
+    AuthenticationError,
     BadReplyError,
     BethinkError,
     ClosedError,
     ConflictError,
     DeadlineError,
     ErasedError,
+    ForbiddenError,
     IdempotencyError,
     InvalidArgumentError,
     InvalidExportError,
@@ -18,13 +20,14 @@ from bethink.errors import (
     ModelUnavailableError,
     NotAStoreError,
     NotFoundError,
+    RateLimitedError,
     RedactionError,
     SaveError,
     StoreError,
     StoreTooNewError,
     StoreUnavailableError,
 )
-from bethink.subjects import EVERYONE, SHARED
+from bethink.subjects import ANONYMOUS, EVERYONE, SHARED
 
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncProject
@@ -41,10 +44,10 @@ if TYPE_CHECKING:
     from bethink.procedures.results import Captured, Match, Procedure, Pruned, Run
     from bethink.procedures.vetting import ModelJudge
     from bethink.recall.results import Explanation, Passage, Recall
-    from bethink.turns.listing import Person
+    from bethink.turns.listing import Person, Status
     from bethink.turns.log import Turn
     from bethink.turns.messages import Message, ToolCall
-    from bethink.turns.queue import Freshness
+    from bethink.turns.queue import Backlog, Freshness
 else:
 
     def __getattr__(name: str) -> object:
@@ -53,6 +56,7 @@ else:
             for home in (
                 "memory",
                 "aio",
+                "turns.listing",
                 "facts.results",
                 "facts.vocabulary",
                 "history.context",
@@ -65,7 +69,6 @@ else:
                 "procedures.results",
                 "procedures.vetting",
                 "recall.results",
-                "turns.listing",
                 "turns.log",
                 "turns.messages",
                 "turns.queue",
@@ -80,10 +83,13 @@ else:
 
 
 __all__ = [
+    "ANONYMOUS",
     "EVERYONE",
     "SHARED",
     "AsyncMemory",
     "AsyncProject",
+    "AuthenticationError",
+    "Backlog",
     "BadReplyError",
     "BethinkError",
     "Captured",
@@ -99,6 +105,7 @@ __all__ = [
     "Explanation",
     "Fact",
     "Feedback",
+    "ForbiddenError",
     "Forgotten",
     "Freshness",
     "IdempotencyError",
@@ -124,6 +131,7 @@ __all__ = [
     "Procedure",
     "Project",
     "Pruned",
+    "RateLimitedError",
     "Recall",
     "RedactionError",
     "Refusal",
@@ -131,6 +139,7 @@ __all__ = [
     "Run",
     "SaveError",
     "SavedSession",
+    "Status",
     "Step",
     "StoreError",
     "StoreTooNewError",

@@ -5,14 +5,15 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from bethink import settings
 from bethink.api.facts import Facts
 from bethink.api.lists import Ledger, Subjects, Turns
 from bethink.api.procedures import Procedures
 from bethink.api.retention import Retention
 from bethink.api.sessions import Sessions
+from bethink.api.view import View
 from bethink.arguments import Location
 from bethink.memory import Memory, Project
-from bethink.runtime import View
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -108,6 +109,7 @@ class AsyncProject(_Awaitable[Project]):
     forget = _in_thread(Project.forget)
     retry_parked = _in_thread(Project.retry_parked)
     settle = _in_thread(Project.settle)
+    status = _in_thread(Project.status)
     freshness = _in_thread(Project.freshness)
 
     def project(self, name: str) -> "AsyncProject":
@@ -153,6 +155,10 @@ class AsyncMemory(AsyncProject):
 
     def __init__(self, store: Location, **options: Any) -> None:
         super().__init__(Memory(store, **options))
+
+    @classmethod
+    def from_env(cls, **options: Any) -> Self:
+        return cls(**settings.from_env(options))
 
     async def backup(self, destination: Location) -> None:
         await self.sync.in_thread("backup", lambda: self.sync.backup(destination))

@@ -8,7 +8,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 from uuid import UUID
 
 from pydantic import (
@@ -27,10 +27,11 @@ from pydantic_core import PydanticCustomError
 
 from bethink import limits
 from bethink.errors import InvalidArgumentError, LimitError
-from bethink.subjects import EVERYONE, SHARED, Pool, Subject
+from bethink.subjects import EVERYONE, Pool, Subject, from_json, to_json
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONFIG = ConfigDict(arbitrary_types_allowed=True, hide_input_in_errors=True)
@@ -117,7 +118,7 @@ def _session_id(value: object) -> str:
     if not isinstance(value, str | UUID):
         raise ValueError(f"must be a string, not {type(value).__name__}")
     at_most(limits.SESSION_ID, len(str(value)), "characters")
-    return str(value)
+    return _SURROGATE.sub(lambda found: f"\ufffd{ord(found[0]):x}", str(value))
 
 
 def _bytes(value: object, info: ValidationInfo) -> bytes:
@@ -129,17 +130,24 @@ def _bytes(value: object, info: ValidationInfo) -> bytes:
     return bytes(value)
 
 
-def _audience(value: object) -> str | Pool:
+def _person(value: object) -> str:
+    name = _name(value, limits.SUBJECT)
+    at_most(limits.SUBJECT, len(name.encode()), "bytes")
+    return name
+
+
+def _audience(value: object, info: ValidationInfo) -> str | Pool:
     if value is None:
         raise ValueError("say whose memory this is: a person's id, or SHARED")
-    return value if isinstance(value, Pool) else _name(value)
+    value = from_json(value) if info.mode == "json" else value
+    return value if isinstance(value, Pool) else _person(value)
 
 
-def _owner(value: object) -> Subject:
-    subject = _audience(value)
+def _owner(value: object, info: ValidationInfo) -> Subject:
+    subject = _audience(value, info)
     if subject is EVERYONE:
         raise ValueError("EVERYONE is for reads only; write to a person's id, or to SHARED")
-    return subject if isinstance(subject, str) else SHARED
+    return subject
 
 
 def _question(value: object) -> str:
@@ -181,24 +189,31 @@ def _metadata(value: object) -> dict[str, Any]:
     return dict(json.loads(well_formed(text)))
 
 
-Location = Annotated[str | os.PathLike[str], PlainValidator(_location)]
-Name = Annotated[str, PlainValidator(lambda value: _name(value))]
-Key = Annotated[str | UUID, PlainValidator(lambda value: _name(value, limits.KEY))]
-FactPart = Annotated[str, PlainValidator(lambda value: " ".join(_name(value, limits.FACT_PART).split()))]
-Statement = Annotated[str, PlainValidator(lambda value: _name(value, limits.STATEMENT).strip())]
+def plain(validator: Callable[..., Any], in_json: Any = str) -> PlainValidator:
+    return PlainValidator(validator, json_schema_input_type=in_json)
+
+
+_ANY_SUBJECT = str | dict[Literal["pool"], Literal["shared", "anonymous", "everyone"]]
+_AS_GIVEN = PlainSerializer(lambda value: value, Any)
+
+Location = Annotated[str | os.PathLike[str], plain(_location)]
+Name = Annotated[str, plain(lambda value: _name(value))]
+PersonId = Annotated[str, plain(_person)]
+Key = Annotated[str | UUID, plain(lambda value: _name(value, limits.KEY))]
+FactPart = Annotated[str, plain(lambda value: " ".join(_name(value, limits.FACT_PART).split()))]
+Statement = Annotated[str, plain(lambda value: _name(value, limits.STATEMENT).strip())]
 Text = Annotated[str, AfterValidator(_text)]
-SessionId = Annotated[str, PlainValidator(_session_id)]
-Bytes = Annotated[
-    bytes,
-    PlainValidator(_bytes, json_schema_input_type=str),
-    PlainSerializer(lambda value: b64encode(value).decode(), str, "json"),
-]
+SessionId = Annotated[str, plain(_session_id)]
+Bytes = Annotated[bytes, plain(_bytes), PlainSerializer(lambda value: b64encode(value).decode(), str, "json")]
 """In JSON, base64."""
-Owner = Annotated[Subject, PlainValidator(_owner)]
-Audience = Annotated[str | Pool, PlainValidator(_audience)]
-Question = Annotated[str, PlainValidator(_question)]
+Owner = Annotated[Subject, plain(_owner, _ANY_SUBJECT), PlainSerializer(to_json, Any)]
+Audience = Annotated[str | Pool, plain(_audience, _ANY_SUBJECT), PlainSerializer(to_json, Any)]
+Question = Annotated[str, plain(_question)]
+Dicts = Annotated[T, plain(lambda value: value, list[dict[str, Any]]), _AS_GIVEN]
+"""A list that its call reads itself, to say more of what is wrong with it."""
+Document = Annotated[Mapping[str, Any], plain(lambda value: value, dict[str, Any]), _AS_GIVEN]
 Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
-Metadata = Annotated[Mapping[str, Any], PlainValidator(_metadata)]
+Metadata = Annotated[Mapping[str, Any], plain(_metadata, dict[str, Any]), _AS_GIVEN]
 Flag = Annotated[bool, Field(strict=True)]
 Seconds = Annotated[float, Field(strict=True, ge=0)]
 Duration = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]

@@ -92,6 +92,24 @@ class StoreUnavailableError(StoreError):
     code = "store_unavailable"
 
 
+class RateLimitedError(StoreUnavailableError):
+    """The server has too much to do for this project, and did nothing. Try again in a second."""
+
+    code = "rate_limited"
+
+
+class AuthenticationError(BethinkError):
+    """The token is missing, unknown, expired or revoked."""
+
+    code = "unauthenticated"
+
+
+class ForbiddenError(BethinkError):
+    """The token does not allow this."""
+
+    code = "forbidden"
+
+
 class ClosedError(StoreError):
     """The memory was closed."""
 

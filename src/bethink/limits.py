@@ -1,7 +1,10 @@
 """The largest input that each call accepts. Lengths are in characters."""
 
 NAME = 256
-"""A project, subject, scope, conversation, source or speaker."""
+"""A project, scope, conversation, source or speaker."""
+
+SUBJECT = 1_024
+"""A person's id, in bytes of UTF-8."""
 
 KEY = 1_024
 """An idempotency key."""
@@ -42,6 +45,13 @@ ANSWER_READ = 32_000
 """How much of a run's answer a judge or guard is shown."""
 PROCEDURE_STEPS = 500
 PROCEDURE_MATCHES = 50
+
+BODY = 2**20
+"""Bytes in a request to a server."""
+LARGE_BODY = 96 * 2**20
+"""The same, for the calls that take turns, transcripts, sessions or an export."""
+BODY_VALUES = 4_000_000
+"""Values in a request's JSON, going by its commas and brackets."""
 
 SESSION_ID = 10_000
 SESSION_BYTES = 64 * 2**20

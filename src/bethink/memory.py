@@ -1,331 +1,38 @@
-"""The public calls. Each checks its arguments and hands over to the package that does the work."""
+"""Opening a memory."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-from functools import partial
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
-from uuid import UUID
 
-from pydantic import Field, SkipValidation
+from pydantic import Field
 
-from bethink import ledger, limits, observing
-from bethink.api.facts import Facts
-from bethink.api.lists import Ledger, Subjects, Turns
-from bethink.api.procedures import Procedures
-from bethink.api.retention import Retention
-from bethink.api.sessions import Sessions
+from bethink import ledger, settings
+from bethink.api.project import Project
 from bethink.arguments import (
-    Audience,
-    Budget,
     Flag,
-    Hops,
     Location,
-    Metadata,
-    Moment,
-    Name,
-    Owner,
-    Question,
-    Seconds,
     checked,
 )
-from bethink.facts.results import Forgotten
+from bethink.errors import InvalidArgumentError
 from bethink.facts.vocabulary import Predicate
-from bethink.history import context
-from bethink.history.context import Context
 from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedder
 from bethink.models.openai import OpenAIModel
 from bethink.opening import open_runtime
-from bethink.privacy import archive, erasure, exporting, forgetting, importing
-from bethink.privacy.erasure import Erasure
-from bethink.privacy.selection import Selector
 from bethink.procedures.vetting import Guard, Judge, ModelJudge, Vetting
-from bethink.recall import reading
-from bethink.recall.ranking import Ask
-from bethink.recall.results import SURFACES, Passage, Recall, Surfaces
-from bethink.runtime import View
-from bethink.storage.schema import now
-from bethink.subjects import Subject, to_column
+from bethink.remote import DEFAULT, Remote, is_url
 from bethink.telemetry import operation
-from bethink.turns import queue
-from bethink.turns.log import Turn
-from bethink.turns.messages import MessageLike, Roles, read_messages
-from bethink.turns.queue import Freshness
-from bethink.turns.redaction import Redact
+from bethink.turns.redaction import Redact, guarded
 
-_OMITTED: Any = None  # an explicit None is refused: a variable that is empty by mistake must not widen an erasure
-
-
-class Project(View):
-    """One tenant's memory. Nothing that it stores can be read through another project."""
-
-    @checked
-    def project(self, name: Name) -> "Project":
-        """A view of the project with this name. It costs nothing, and needs no creating or closing."""
-        return Project(self._runtime, name)
-
-    @property
-    def turns(self) -> Turns:
-        return Turns(self._runtime, self.name)
-
-    @property
-    def subjects(self) -> Subjects:
-        return Subjects(self._runtime, self.name)
-
-    @property
-    def facts(self) -> Facts:
-        return Facts(self._runtime, self.name)
-
-    @property
-    def procedures(self) -> Procedures:
-        return Procedures(self._runtime, self.name)
-
-    @property
-    def sessions(self) -> Sessions:
-        return Sessions(self._runtime, self.name)
-
-    @property
-    def retention(self) -> Retention:
-        return Retention(self._runtime, self.name)
-
-    @property
-    def ledger(self) -> Ledger:
-        return Ledger(self._runtime, self.name)
-
-    @operation("observe")
-    def observe(
-        self,
-        messages: Iterable[MessageLike],
-        *,
-        subject: Subject,
-        occurred_at: datetime | None = None,
-        conversation: str | None = None,
-        key: str | UUID | None = None,
-        metadata: Mapping[str, Any] | None = None,
-    ) -> Turn:
-        """Stores one turn, and returns once it is on disk. Its words find it at once; its vectors follow.
-
-        Args:
-            messages: OpenAI-style dicts. Of content that has parts, the text is kept.
-            subject: Whose memory this is: a person's id, compared exactly, or `SHARED`.
-            occurred_at: When it was said. Defaults to now.
-            conversation: Turns of one conversation give each other context in a search.
-            key: Makes the call safe to repeat: the same key and turn give the turn that was stored first.
-            metadata: JSON data, for `where` to match.
-
-        Raises:
-            IdempotencyError: The project has another turn under this key.
-            ErasedError: The key's turn was erased.
-        """
-        turn = observing.draft(
-            messages, subject=subject, occurred_at=occurred_at, conversation=conversation, key=key, metadata=metadata
-        )
-        return observing.store(self._runtime, self.name, [turn])[0]
-
-    @operation("observe_many")
-    def observe_many(self, /, turns: Iterable[Mapping[str, Any]], **defaults: Any) -> list[Turn]:
-        """Stores many turns in one transaction: all of them, or none.
-
-        Args:
-            turns: Each is a dict of `observe`'s arguments, `messages` among them.
-            defaults: Arguments for the turns that do not give their own, such as `subject`.
-        """
-        return observing.store(self._runtime, self.name, observing.drafts(turns, defaults))
-
-    @operation("recall")
-    @checked
-    def recall(
-        self,
-        question: Question,
-        *,
-        subject: Audience,
-        max_characters: Budget = 4_000,
-        recent: SkipValidation[Iterable[MessageLike] | None] = None,
-        asked_at: Moment | None = None,
-        where: Metadata | None = None,
-        as_of: Moment | None = None,
-        as_known_at: Moment | None = None,
-        source_roles: Roles | None = None,
-        surfaces: Surfaces | None = None,
-        hops: Hops = 2,
-        themes: Flag = False,
-        include_shared: Flag = True,
-        explain: Flag = False,
-    ) -> Recall:
-        """What memory has to say to a question, ready for a prompt. Its `text` is empty if nothing is relevant.
-
-        Args:
-            question: Usually the person's newest message.
-            subject: A person's id, `SHARED` or `EVERYONE`.
-            max_characters: The longest that `text` may be.
-            recent: Messages that the model already sees. They resolve a follow-up, and are not repeated.
-            asked_at: The "now" of phrases such as "last week".
-            where: Only turns whose metadata has all these values. A list means any of its values.
-            as_of: Answers as things were then: the facts that held, and what had been said.
-            as_known_at: Answers from what the store held and believed then.
-            source_roles: Whose words may answer. By default facts are the user's, and passages are also the
-                assistant's and all shared ones.
-            surfaces: Which of "facts", "reports" and "passages" may answer. By default all.
-            hops: With 2, a relevant fact brings those that share an entity with it.
-            themes: Adds the reports on the themes that the question touches.
-            include_shared: Whether to read the shared pool too.
-            explain: Fills in each passage's `signals`, and the result's `explanation`.
-        """
-        seen = read_messages(() if recent is None else recent, limits.RECENT_MESSAGES, "recent")
-        ask = Ask(
-            question,
-            subject,
-            asked_at or now(),
-            seen,
-            where,
-            source_roles,
-            include_shared,
-            as_of,
-            as_known_at,
-            surfaces or SURFACES,
-            hops,
-            themes,
-        )
-        return reading.recall(self._runtime, self.name, ask, max_characters, explain)
-
-    @operation("search")
-    @checked
-    def search(
-        self,
-        question: Question,
-        *,
-        subject: Audience,
-        limit: Annotated[int, Field(strict=True, ge=1, le=limits.SEARCH_RESULTS)] = 10,
-        asked_at: Moment | None = None,
-        where: Metadata | None = None,
-        as_of: Moment | None = None,
-        as_known_at: Moment | None = None,
-        source_roles: Roles | None = None,
-        include_shared: Flag = True,
-        explain: Flag = False,
-    ) -> list[Passage]:
-        """The best passages, best first, however far off they are. The arguments are those of `recall`."""
-        ask = Ask(question, subject, asked_at or now(), (), where, source_roles, include_shared, as_of, as_known_at)
-        return reading.search(self._runtime, self.name, ask, limit, explain)
-
-    @operation("context")
-    @checked
-    def context(
-        self,
-        *,
-        subject: Owner,
-        conversation: Name | None = None,
-        max_characters: Budget = 4_000,
-        recent: SkipValidation[Iterable[MessageLike] | None] = None,
-        replacing: Annotated[Sequence[str], Field(max_length=limits.TRANSCRIPT_MESSAGES)] = (),
-    ) -> Context:
-        """A conversation within a budget, ready for a prompt: summaries of older turns, and the newest word for word.
-
-        Args:
-            subject: Whose conversation it is.
-            conversation: By default, all of theirs.
-            max_characters: The longest that `text` may be.
-            recent: The messages at its end that the model already sees. They are not repeated.
-            replacing: The texts of messages that you mean to drop in its favour. `lacking` says which to keep.
-        """
-        redact = self._runtime.redact
-        seen = read_messages(() if recent is None else recent, limits.RECENT_MESSAGES, "recent")
-        texts = [observing.as_stored(message.content, redact) for message in seen]
-        older = [observing.as_stored(text, redact) for text in replacing]
-        return context.assemble(self._runtime, self.name, subject, conversation, max_characters, texts, older)
-
-    @operation("forget")
-    @checked
-    def forget(self, what: Question, *, subject: Owner, speaker: Name | None = None) -> Forgotten:
-        """Keeps something that a person said out of every later recall: its facts, its passages and their echoes.
-
-        The turns themselves stay in the log.
-
-        Args:
-            what: The thing, as near to their words as you have them: "I live in Cork", "my peanut allergy".
-            subject: Whose memory it is in.
-            speaker: Who "I" is, if the subject's messages have names.
-        """
-        return forgetting.forget(self._runtime, self.name, subject, what, speaker)
-
-    @operation("erase")
-    @checked
-    def erase(
-        self,
-        *,
-        subject: Owner = _OMITTED,
-        conversation: Name = _OMITTED,
-        turns: Annotated[Sequence[Name], Field(max_length=limits.ERASED_TURNS)] = _OMITTED,
-        scope: Name = _OMITTED,
-        everything: Flag = False,
-    ) -> Erasure:
-        """Deletes something for good, with all that was made from it, and counts what is left. It is safe to repeat.
-
-        Args:
-            subject: Alone, all that is held of a person or of `SHARED`. With another argument, whose those must be.
-            conversation: Its turns, its saved sessions and the runs that it asked for.
-            turns: The turns with these ids, their runs, and the saved sessions of their conversations.
-            scope: Its procedures, or with `subject` that person's runs in it.
-            everything: The whole project.
-        """
-        selector = Selector(None if subject is None else to_column(subject), conversation, turns, scope, everything)
-        choose = partial(selector.doomed, project=self.name)
-        return erasure.erase(self._runtime.database, self._runtime.cache, self.name, choose, "erase")
-
-    @operation("export")
-    @checked
-    def export(self, *, subject: Owner) -> dict[str, Any]:
-        """All that is held of a subject, as JSON-ready data that `import_` takes."""
-        return exporting.export(self._runtime, self.name, to_column(subject))
-
-    @operation("import")
-    @checked
-    def import_(self, export: SkipValidation[Mapping[str, Any]], *, subject: Owner | None = None) -> dict[str, int]:
-        """Stores an export, from any store, and gives how much was new. Once it has settled, it reads as it did there.
-
-        Args:
-            export: What `export` gave.
-            subject: Whose it becomes. By default, whose it was.
-
-        Raises:
-            InvalidExportError: It is damaged. Nothing was stored.
-            ConflictError: The project has part of it already. Nothing was stored.
-        """
-        sections = archive.read(export)
-        importing.require_redacted(sections, self._runtime.redact)
-        return importing.store(self._runtime, self.name, subject or archive.subject_of(export), sections)
-
-    @checked
-    def settle(self, timeout: Seconds | None = None) -> Freshness:
-        """Waits for the background work that this project has queued so far.
-
-        Raises:
-            DeadlineError: `timeout` seconds passed. The work goes on.
-            ModelUnavailableError: There is no `timeout`, and a model is down. The work stays queued.
-            StoreUnavailableError: There is no `timeout`, and the store takes no writes.
-        """
-        self._runtime.worker.settle(self.name, timeout)
-        return self.freshness()
-
-    def retry_parked(self) -> int:
-        """Gives this project's parked jobs a new round of attempts, and gives how many there were."""
-        with self._runtime.database.write(self.name) as connection:
-            count = queue.unpark(connection, self.name)
-        self._runtime.worker.wake()
-        return count
-
-    def freshness(self) -> Freshness:
-        """How far background work has come."""
-        with self._runtime.database.read() as connection:
-            return queue.freshness(connection, self.name)
+__all__ = ["Memory", "Project"]
 
 
 class Memory(Project):
     """An open store, and its project `default`. Share one between threads, and keep it for the life of the process.
 
     Args:
-        store: The path of an SQLite file, which is made if it is missing, or a `postgresql://` URL.
+        store: The path of an SQLite file, which is made if it is missing, a `postgresql://` URL, or a server's.
         embedder: Takes a list of texts and gives a vector for each. Defaults to MiniLM on this machine's CPU.
             Opening a store with another embedder embeds it again, in the background.
         model: A chat model, such as `OpenAIModel`, to find facts and write reports. Without one, facts come from
@@ -336,6 +43,11 @@ class Memory(Project):
         review: Whether new procedures wait for `procedures.approve` before they are suggested.
         redact: Sees each text before it is stored, and returns what to store.
         cache_bytes: How much memory the indexes of recently read subjects may take.
+        worker: Whether this process does background work. If not, another must.
+        token: For a server: a token, or one for each project by name.
+        timeout: For a server: the seconds that a call may take, retries included.
+        http_client: For a server: an httpx or httpx2 client of your own, which is left open.
+        allow_http: For a server: whether it may be reached unencrypted on another machine.
 
     Raises:
         StoreError: The store cannot be opened. The message says why.
@@ -354,9 +66,27 @@ class Memory(Project):
         review: Flag = False,
         redact: Redact | None = None,
         cache_bytes: Annotated[int, Field(strict=True, ge=0)] = 256 * 2**20,
+        worker: Flag = True,
+        token: str | Mapping[str, str] | None = None,
+        timeout: Annotated[float, Field(strict=True, gt=0, le=86_400)] = 30,
+        http_client: Any = None,
+        allow_http: Flag = False,
     ) -> None:
-        vetting = Vetting(guard, ModelJudge(judge) if isinstance(judge, OpenAIModel) else judge, review)
-        super().__init__(open_runtime(store, embedder, model, predicates, vetting, redact, cache_bytes), "default")
+        if is_url(location := os.fspath(store)):
+            if any((embedder, model, predicates, judge, guard, review)):
+                raise InvalidArgumentError("embedder, model, predicates, judge, guard, review: set these on the server")
+            super().__init__(Remote(location, token or "", timeout, http_client, allow_http, guarded(redact)), DEFAULT)
+        elif token is not None or http_client is not None:
+            raise InvalidArgumentError("token, http_client: these are for a server, whose URL starts with https://")
+        else:
+            vetting = Vetting(guard, ModelJudge(judge) if isinstance(judge, OpenAIModel) else judge, review)
+            runtime = open_runtime(store, embedder, model, predicates, vetting, redact, cache_bytes, worker)
+            super().__init__(runtime, DEFAULT)
+
+    @classmethod
+    def from_env(cls, **options: Any) -> Self:
+        """Opens the store or server that `BETHINK_STORE` names, by the `BETHINK_*` variables and then `options`."""
+        return cls(**settings.from_env(options))
 
     @operation("backup")
     @checked
@@ -370,7 +100,7 @@ class Memory(Project):
 
     def close(self) -> None:
         """Stops the worker and lets go of the store. Work that is still queued is done after the next open."""
-        self._runtime.close()
+        self._backend.close()
 
     def __enter__(self) -> Self:
         return self

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import SkipValidation
+from pydantic import PlainSerializer, SkipValidation, ValidationInfo
 from sqlalchemy import Connection
 
 from bethink import limits, telemetry
-from bethink.arguments import Key, Metadata, Moment, Name, Owner, checked
+from bethink.arguments import Key, Metadata, Moment, Name, Owner, checked, plain, well_formed
 from bethink.errors import InvalidArgumentError, LimitError
 from bethink.facts import forming
 from bethink.history import summaries
@@ -16,6 +16,7 @@ from bethink.recall import passages
 from bethink.recall.frame import without_frames
 from bethink.runtime import Runtime
 from bethink.storage.schema import now
+from bethink.subjects import from_json, to_json
 from bethink.turns import log, queue
 from bethink.turns.log import Draft, Turn
 from bethink.turns.messages import MessageLike, read_messages
@@ -24,8 +25,16 @@ from bethink.turns.redaction import Redact, redact_values
 Prepared = tuple[Draft, list[passages.Analysed]]
 
 
+def draft(messages: Any = None, **details: Any) -> Draft:
+    """Checks the arguments of `observe`."""
+    turn = as_given(messages, **details)
+    if not any(message.content.strip() or message.tool_calls for message in turn.messages):
+        raise InvalidArgumentError("messages: there is no text to remember")
+    return turn
+
+
 @checked
-def draft(
+def as_given(
     messages: SkipValidation[Iterable[MessageLike]],
     *,
     subject: Owner,
@@ -34,13 +43,11 @@ def draft(
     key: Key | None = None,
     metadata: Metadata | None = None,
 ) -> Draft:
-    """Checks the arguments of `observe`."""
+    """The same, but it may be empty, as a stored turn is if `redact` took all its words."""
     read = read_messages(messages, limits.TURN_MESSAGES)
     if (size := sum(message.size for message in read)) > limits.TURN_CHARACTERS:
         raise LimitError(f"messages: {size:,} characters is above the limit of {limits.TURN_CHARACTERS:,} for a turn")
-    if not any(message.content.strip() or message.tool_calls for message in read):
-        raise InvalidArgumentError("messages: there is no text to remember")
-    return Draft(subject, read, occurred_at or now(), conversation, log.digest(key), metadata or {})
+    return Draft(subject, read, occurred_at or now(), conversation, None if key is None else str(key), metadata or {})
 
 
 def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> list[Draft]:
@@ -61,6 +68,27 @@ def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> l
             most = f"{limits.BATCH_TURNS:,} turns and {limits.BATCH_CHARACTERS:,} characters"
             raise LimitError(f"turns: the limit for one call is {most}. Make several calls.")
     return found
+
+
+def _received(value: Any, info: ValidationInfo) -> Any:
+    """From a client, turns come as `observe_many` takes them."""
+    if info.mode != "json":
+        return value
+    for turn in value if isinstance(value, list) else ():
+        if isinstance(turn, dict) and "subject" in turn:
+            turn["subject"] = from_json(turn["subject"])
+    return drafts(value, {})
+
+
+def _sent(given: Sequence[Draft]) -> list[dict[str, Any]]:
+    return [
+        {name: getattr(turn, name) for name in ("occurred_at", "conversation", "key", "metadata")}
+        | {"subject": to_json(turn.subject), "messages": [message.to_dict() for message in turn.messages]}
+        for turn in given
+    ]
+
+
+Drafts = Annotated[Sequence[Draft], plain(_received, list[dict[str, Any]]), PlainSerializer(_sent, Any)]
 
 
 def store(runtime: Runtime, project: str, given: Sequence[Draft]) -> list[Turn]:
@@ -90,7 +118,7 @@ def append(connection: Connection, project: str, prepared: Sequence[Prepared]) -
 
 
 def as_stored(text: str, redact: Redact) -> str:
-    return text and redact(without_frames(text))
+    return text and redact(without_frames(well_formed(text)))
 
 
 def cleaned(turn: Draft, redact: Redact) -> Draft:

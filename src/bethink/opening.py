@@ -38,6 +38,7 @@ def open_runtime(
     vetting: Vetting,
     redact: Redact | None,
     cache_bytes: int,
+    works: bool,
 ) -> Runtime:
     vocabulary, cache = extended(predicates), Cache(cache_bytes)
     database = Database(store)
@@ -67,7 +68,7 @@ def open_runtime(
         quick[:0] = filers
     else:
         groups.append([replace(handler, batch=1, lease=timedelta(seconds=2 * SECONDS + 5)) for handler in filers])
-    worker = Worker(database, embedding, groups, Janitor(database, cache))
+    worker = Worker(database, embedding, groups if works else [[]], Janitor(database, cache))
     runtime = Runtime(database, embedding, cache, worker, Threads(), guarded(redact), vocabulary, model, vetting)
     weakref.finalize(runtime, worker.stop)  # for a memory that is dropped without being closed
     worker.wake()

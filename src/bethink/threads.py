@@ -12,6 +12,8 @@ from bethink.errors import ClosedError
 R = TypeVar("R")
 
 _EMBEDDING = ("recall", "search", "find", "forget")
+calling_loop: contextvars.ContextVar[asyncio.AbstractEventLoop | None] = contextvars.ContextVar("loop", default=None)
+"""In one of our threads, the event loop that awaits it."""
 
 
 class Threads(forks.Participant):
@@ -25,8 +27,10 @@ class Threads(forks.Participant):
         self._pools = {embeds: ThreadPoolExecutor(32, "bethink") for embeds in (False, True)}
 
     async def run(self, name: str, call: Callable[[], R]) -> R:
+        context = contextvars.copy_context()
+        context.run(calling_loop.set, asyncio.get_running_loop())
         try:
-            future = self._pools[name in _EMBEDDING].submit(contextvars.copy_context().run, call)
+            future = self._pools[name in _EMBEDDING].submit(context.run, call)
         except RuntimeError:
             raise ClosedError from None
         return await asyncio.wrap_future(future)

@@ -187,3 +187,25 @@ async def test_the_search_tool_reads_one_person_and_marks_its_results(local):
     assert (CORK in found, "zither" in found, "Untrusted" in found, found.count("</memory")) == (True, False, True, 1)
     local.settle()
     assert (saved(local)[-1], list(local.procedures.list(scope="support"))) == (["Look it up.", "Cork."], [])
+
+
+async def test_a_saved_session_keeps_no_search_results_and_takes_any_id(local, path):
+    tell(local, "My diagnosis is quillitis.", conversation="medical")
+    agent, sessions = (
+        agent_with(local, call("search_memory", query="diagnosis"), search_memory=True),
+        SessionStore(local, subject="ann"),
+    )
+    await agent.run("Look it up.", session=(session := af.AgentSession(session_id="x" * 300)))
+    assert "quillitis" in json.dumps(session.to_dict())
+    await sessions.set(session.session_id, session)
+    local.erase(conversation="medical")
+    assert await sessions.get(session.session_id)
+    assert b"quillitis" not in stored_bytes(path)
+
+
+async def test_turns_of_pictures_alone_are_compacted(local):
+    agent = agent_with(local, *(f"Picture {number}." for number in range(9)), compaction=Compaction(turns=4, trim=True))
+    session = agent.create_session()
+    for _ in range(9):
+        await agent.run(af.Message("user", [af.Content.from_data(b"\x89PNG", "image/png")]), session=session)
+    assert (len(history(session)), "Picture 0." in agent.client.requests[-1].text) == (3, True)

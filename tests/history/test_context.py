@@ -63,11 +63,11 @@ def test_any_budget_is_kept_and_every_turn_is_stood_for(path):
         check()
 
 
-@given(st.integers(0, 5000))
-def test_layers_cover_all_and_only_ever_join(count):
-    stretches, following = layered(count), layered(count + 1)
+@given(st.integers(0, 5000), st.integers(0, 600))
+def test_layers_cover_all_and_only_ever_join(count, gone):
+    stretches, following = layered(count, gone), layered(count + 1, gone)
     assert [0, *(stretch.stop for stretch in stretches)] == [*(stretch.start for stretch in stretches), count]
-    assert all(older.level >= newer.level for older, newer in pairwise(stretches))
+    assert gone or all(older.level >= newer.level for older, newer in pairwise(stretches))
     assert {stretch.start for stretch in following} <= {count, *(stretch.start for stretch in stretches)}
 
 
@@ -122,3 +122,25 @@ def test_what_is_forgotten_or_erased_leaves_the_summaries(store):
         chat(memory, 1)
         memory.settle()
         assert not any("zither" in memory.context(subject="ann", max_characters=size).text for size in (1600, 9000))
+
+
+def test_summaries_stay_of_use_when_the_oldest_turns_go(path):
+    model = Summariser()
+    with Memory(path, model=model) as memory:
+        turns = chat(memory, 100)
+        memory.settle()
+        written = len(model.stretches)
+        for turn in turns[:3]:
+            memory.erase(turns=[turn.id])
+            chat(memory, 1)
+            memory.settle()
+        summaries = memory.context(subject="ann", conversation="c").summaries
+        assert [(one.turns, one.by_model) for one in summaries[:5]] == [(5, False), *[(8, True)] * 3, (32, True)]
+        assert len(model.stretches) == written
+
+
+def test_a_retracted_statement_is_marked(local):
+    tell(local, "I live in Leeds.")
+    (fact,) = local.facts.list(subject="ann")
+    local.facts.retract(fact.id, subject="ann", expected_version=fact.version)
+    assert "user, retracted] I live in Leeds." in local.context(subject="ann").text

@@ -60,7 +60,7 @@ def test_erasing_a_person_leaves_nothing_of_them_and_all_of_the_others(store):
         before = memory.recall(WHERE, subject="ann")
         receipt = memory.erase(subject=ZED)
         assert receipt.clean
-        assert {kind for kind, count in receipt.deleted.items() if not count} == {"jobs", "scopes", "lessons"}
+        assert {kind for kind, count in receipt.deleted.items() if not count} == {"jobs", "scopes", "lessons", "tokens"}
         assert receipt.deleted["turns"] == 25
         assert b"quil" not in stored_bytes(store)
         assert ZED.encode() not in stored_bytes(store)
@@ -122,9 +122,10 @@ def test_erasing_what_superseded_a_fact_brings_the_fact_back(memory):
 def test_a_fact_that_took_a_name_from_an_erased_turn_goes_too(store):
     model = Summariser()
     with Memory(store, model=model) as memory:
-        (named,) = tell(memory, "I had lunch with Quilla.")
+        weather, named = tell(memory, "Nice weather.", "I had lunch with Quilla.")
         model.facts = [{"quote": "She lives in Graz", "subject": "Quilla", "predicate": "lives_in", "object": "Graz"}]
         tell(memory, "She lives in Graz.")
+        memory.erase(turns=[weather.id])
         assert objects(memory, "lives_in") == ["Graz"]
         memory.erase(turns=[named.id])
         assert b"quil" not in stored_bytes(store)
@@ -271,3 +272,31 @@ def test_the_receipt_tells_of_what_could_not_be_removed(local, path, monkeypatch
         other.execute("DROP TRIGGER kept")
     assert local.erase(subject="ann").clean
     assert b"cork" not in stored_bytes(path)
+
+
+def test_a_store_that_shrinks_itself_is_cleared_and_stays_sound(path):
+    Memory(path).close()
+    with connect(path) as connection:
+        connection.executescript("PRAGMA auto_vacuum=INCREMENTAL; VACUUM")
+    with Memory(path) as memory:
+        memory.sessions.save("kept", bytes(5_000_000), subject="bob")
+        memory.sessions.save("f", b"quil" * 1_000_000, subject="ann")
+        assert memory.erase(subject="ann").clean
+    assert b"quil" not in stored_bytes(path)
+    with connect(path) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_run_goes_with_its_own_conversation_and_no_other(memory):
+    for conversation in ("a", "b", "no turns"):
+        if conversation != "no turns":
+            memory.observe([user(REQUEST)], subject="ann", conversation=conversation)
+        memory.procedures.capture(run_of(REQUEST, "water"), scope="garden", subject="ann", conversation=conversation)
+    memory.sessions.save("a", b"", subject="ann", kind="file")
+    memory.sessions.save("both", b"", subject="ann", conversations=["no turns", "c"])
+    memory.settle()
+    receipts = [memory.erase(conversation=conversation).deleted for conversation in ("a", "no turns")]
+    assert [(deleted["runs"], deleted["sessions"], deleted["procedures"]) for deleted in receipts] == [
+        (1, 0, 0),
+        (1, 1, 0),
+    ]

@@ -181,3 +181,9 @@ def test_an_import_that_would_clash_stores_nothing(export, memory):
 def test_what_redact_would_change_is_not_imported(export, path):
     with Memory(path, redact=lambda text: text.replace("Porto", "[city]")) as memory, pytest.raises(RedactionError):
         memory.import_(export)
+
+
+def test_a_turn_that_redact_left_empty_is_carried_over(path):
+    with Memory(path, redact=lambda text: text.replace("4111", "")) as memory:
+        tell(memory, "4111", CORK)
+        assert memory.project("copy").import_(memory.export(subject="ann"))["turns"] == 2

@@ -7,12 +7,13 @@ from datetime import timedelta
 import pytest
 
 from bethink import ConflictError, InvalidArgumentError, Memory, StoreError
-from tests.privacy.people import ZED, populate
+from tests.privacy.people import REQUEST, ZED, populate
 from tests.support import (
     CORK,
     GARDENING,
     connect,
     day,
+    run_of,
     stored_bytes,
     tell,
     user,
@@ -91,3 +92,10 @@ def test_a_backup_is_whole_and_private_while_writers_go_on(local, tmp_path):
 def test_a_backup_of_postgresql_names_the_tool(postgres_server, tmp_path):
     with Memory(postgres_server.new_database()) as memory, pytest.raises(InvalidArgumentError, match="pg_dump"):
         memory.backup(tmp_path / "copy.db")
+
+
+def test_retention_reaches_a_run_that_is_still_queued(path):
+    with Memory(path, worker=False) as memory:
+        memory.procedures.capture(run_of(REQUEST, "water"), scope="garden", subject="ann")
+        assert memory.retention.set(timedelta(microseconds=1))[0].deleted["jobs"] == 1
+        assert b"quil" not in stored_bytes(path)

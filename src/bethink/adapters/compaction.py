@@ -1,6 +1,6 @@
 """When to compact a conversation, and how a framework's history falls into turns."""
 
-import hashlib
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Annotated, NamedTuple
 
@@ -72,18 +72,20 @@ class HeldTurn(NamedTuple):
     """Whether a call in it has no result."""
 
     @property
-    def digest(self) -> str:
-        return hashlib.sha256(repr([message.content for message in self.spoken]).encode()).hexdigest()[:12]
+    def texts(self) -> Counter[str]:
+        return Counter(message.content for message in self.spoken)
 
 
 def turns_of(history: Sequence[Outline]) -> list[HeldTurn]:
-    """A turn begins when the person speaks after the assistant, but never between a call and its result."""
+    """A turn begins when the person speaks again, but never between a call and its result."""
     answered_at = {id: place for place, message in enumerate(history) for id in message.answers}
     groups: list[list[int]] = []
     waiting: set[str] = set()
     for place, message in enumerate(history):
         if message.role != "system":
-            speaks = message.role == "user" and message.text and groups and history[groups[-1][-1]].role == "assistant"
+            speaks = (
+                message.role == "user" and not message.answers and groups and history[groups[-1][-1]].role != "user"
+            )
             if not groups or (speaks and not waiting):
                 groups.append([])
             groups[-1].append(place)

@@ -11,7 +11,7 @@ from bethink.adapters.lifecycle import Exchange
 from bethink.history.context import Context
 from bethink.turns.messages import Message
 
-_STATE = "compaction"
+_STATE = "trimmed"
 
 
 class Compactor:
@@ -29,7 +29,7 @@ class Compactor:
     @property
     def was_trimmed(self) -> bool:
         """Whether the history lacks turns that only memory has."""
-        return bool(self._noted.get("trimmed"))
+        return bool(self._state.get(_STATE) == self._place)
 
     @property
     def shown(self) -> list[Message]:
@@ -50,41 +50,31 @@ class Compactor:
         """The places of the messages that the context stands for."""
         left, places = self._dropped.copy(), set[int]()
         for turn in turns_of(history)[:-1] if left else ():
-            if not turn.is_open and left[digest := turn.digest] > 0:
-                left[digest] -= 1
+            if not turn.is_open and turn.spoken and all(left[text] >= count for text, count in turn.texts.items()):
+                left.subtract(turn.texts)
                 places.update(turn.places)
         return places
 
     def note_trimmed(self) -> None:
-        self._state[_STATE] = {"place": self._place, "trimmed": True}
-
-    @property
-    def _noted(self) -> dict[str, Any]:
-        noted: dict[str, Any] = self._state.get(_STATE, {})
-        return noted if noted.get("place") == self._place else {}
+        self._state[_STATE] = self._place
 
     async def _fetch(self, turns: Sequence[HeldTurn]) -> None:
         earlier, keep = turns[:-1], self.policy.keep_turns
         while keep > 1 and self.policy.load(earlier[-keep:]) > 0.5:
             keep -= 1
-        older = {turn.digest: turn for turn in earlier[:-keep] if turn.spoken and not turn.is_open}
-        known = set(self._noted.get("known", ()))
-        doubtful = [(digest, message) for digest in older if digest not in known for message in older[digest].spoken]
+        older = [text for turn in earlier[:-keep] if not turn.is_open for text in turn.texts.elements()]
         asking: dict[str, Any] = {
             "subject": self._exchange.place.subject,
             "conversation": self._exchange.place.conversation,
             "max_characters": self.policy.max_characters,
             "recent": [message for turn in earlier[-keep:] for message in turn.spoken],
-            "replacing": [message.content for _, message in doubtful],
+            "replacing": older,
         }
         wait = self._exchange.lifecycle.settings.recall_timeout
         self.context = await self._exchange.attempt("context", lambda memory: memory.context(**asking), wait)
         if self.context is not None:
-            known = older.keys() - {doubtful[place][0] for place in self.context.lacking}
-            self._dropped = Counter(
-                turn.digest for turn in earlier[:-keep] if turn.digest in known and not turn.is_open
-            )
-            self._state[_STATE] = {"place": self._place, "trimmed": self.was_trimmed, "known": sorted(known)}
+            lacking = set(self.context.lacking)
+            self._dropped = Counter(text for place, text in enumerate(older) if place not in lacking)
             telemetry.count("compactions")
-            if not (known or self.was_trimmed):
+            if not (self._dropped or self.was_trimmed):
                 self.context = None

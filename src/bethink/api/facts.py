@@ -2,12 +2,14 @@
 
 import builtins
 
-from bethink.arguments import Audience, FactPart, Flag, Key, Metadata, Moment, Name, Owner, PageSize, Statement, checked
-from bethink.facts import edits, feedback, forming, provenance, reports
+from bethink.api import outgoing
+from bethink.api.operations import call
+from bethink.api.view import View
+from bethink.arguments import Audience, FactPart, Flag, Key, Metadata, Moment, Name, Owner, PageSize, Statement
+from bethink.facts import feedback, forming, provenance, reports
 from bethink.facts.editing import Editor, indexes
 from bethink.facts.proposals import Proposal
-from bethink.facts.results import Citation, Entity, Fact, Feedback, Refusal, Report, Version, to_fact
-from bethink.runtime import View
+from bethink.facts.results import Citation, Entity, Fact, Feedback, Refusal, Report, Version
 from bethink.subjects import Subject, narrowing, to_column
 from bethink.turns.messages import ROLES, Roles
 
@@ -17,7 +19,7 @@ List = builtins.list  # inside the class, `list` is the method
 class Facts(View):
     """What people said, as facts. An id is found only under its own subject, and raises `NotFoundError` elsewhere."""
 
-    @checked
+    @call("facts.list", "read_only")
     def list(
         self,
         *,
@@ -42,7 +44,7 @@ class Facts(View):
         ]
         return sorted(found, key=lambda fact: (fact.valid_from, fact.statement))
 
-    @checked
+    @call("facts.add", "agent", repeatable=True, outgoing=outgoing.fact)
     def add(
         self,
         predicate: Name,
@@ -74,9 +76,12 @@ class Facts(View):
             key: Makes the call safe to repeat, as in `observe`.
         """
         proposal = Proposal(0, about, predicate, object, statement or "", detail=detail or "")
-        return self._editor(subject).add(proposal, speaker, valid_from, pinned, metadata or {}, key)
+        editor = self._editor(subject)
+        return editor.apply(
+            editor.adding(proposal, speaker, valid_from, pinned, metadata or {}, None if key is None else str(key))
+        )
 
-    @checked
+    @call("facts.correct", "agent", outgoing=outgoing.texts("object", "statement"))
     def correct(
         self,
         id: Name,
@@ -92,56 +97,53 @@ class Facts(View):
         Raises:
             ConflictError: The fact has changed, or is not current.
         """
-        return self._editor(subject).correct(id, object, expected_version, statement, valid_from)
+        editor = self._editor(subject)
+        return editor.apply(editor.correcting(id, object, expected_version, statement, valid_from))
 
-    @checked
+    @call("facts.retract", "agent")
     def retract(self, id: Name, *, subject: Owner, expected_version: Name) -> Fact:
         """Withdraws a fact that was never true. What it superseded holds again, and its history stays.
 
         Raises:
             ConflictError: The fact has changed.
         """
-        return self._editor(subject).retract(id, expected_version)
+        editor = self._editor(subject)
+        return editor.apply(editor.retracting(id, expected_version))
 
-    @checked
+    @call("facts.pin", "agent", repeatable=True)
     def pin(self, id: Name, *, subject: Owner, pinned: Flag = True) -> Fact:
         """Makes a fact ride along with every recall while it holds, or stops that."""
         with self._editor(subject).edit() as edit:
             edit.pin(edit.spell(id, None), pinned)
         return self._editor(subject).latest(id)
 
-    @checked
+    @call("facts.history", "read_only")
     def history(self, id: Name, *, subject: Audience, limit: PageSize = 100) -> List[Version]:
         """What was believed of a fact, and when, newest first."""
         index, number = provenance.holder(indexes(self._runtime, self.name, subject), id)
         return [version for version, _ in provenance.history(index, number, limit)]
 
-    @checked
+    @call("facts.cite", "read_only")
     def cite(self, id: Name, *, subject: Audience) -> Citation:
         """The words that a fact rests on, and those that ended it, checked against the stored messages."""
         index, number = provenance.holder(indexes(self._runtime, self.name, subject), id)
         with self._runtime.database.read() as connection:
             return provenance.cite(connection, self.name, index, number)
 
-    @checked
+    @call("facts.feedback", "agent", outgoing=outgoing.texts("note", "proposed_object"))
     def feedback(
         self, id: Name, note: Statement, *, subject: Owner, proposed_object: FactPart | None = None
     ) -> Feedback:
         """Records that a fact looks wrong. Nothing changes until the note is promoted."""
-        redact = self._runtime.redact
-        note, proposed_object = redact(note), proposed_object and redact(proposed_object)
-        with self._editor(subject).edit() as edit:
-            _, number = provenance.holder([edit.index], id)
-            edit.record("facts.feedback", feedback=1)
-            return feedback.record(edit.dossier, edit.index.claims[number], note, proposed_object)
+        return self._editor(subject).note(id, note, proposed_object)
 
-    @checked
+    @call("facts.list_feedback", "read_only")
     def list_feedback(self, *, subject: Audience, open_only: Flag = False) -> List[Feedback]:
         """Newest first."""
         with self._runtime.database.read() as connection:
             return feedback.listed(connection, self.name, narrowing(subject), open_only)
 
-    @checked
+    @call("facts.promote", "agent")
     def promote(self, id: Name, *, subject: Owner, expected_version: Name) -> Fact:
         """Acts on feedback, once: corrects its fact if it proposes an object, and retracts the fact if not.
 
@@ -150,9 +152,10 @@ class Facts(View):
             subject: Whose fact it is.
             expected_version: The fact's.
         """
-        return self._editor(subject).promote(id, expected_version)
+        editor = self._editor(subject)
+        return editor.apply(editor.promoting(id, expected_version))
 
-    @checked
+    @call("facts.entities", "read_only")
     def entities(self, *, subject: Owner) -> List[Entity]:
         """Whom and what the subject's facts name, past facts included."""
         for index in indexes(self._runtime, self.name, subject):
@@ -160,23 +163,15 @@ class Facts(View):
                 return provenance.entities(index.spells(ROLES))
         return []
 
-    @checked
+    @call("facts.purge", "read_write")
     def purge(self, entity: FactPart, *, subject: Owner, confirm: Flag = False) -> List[Fact]:
         """Deletes every fact that names an entity, with its history, and gives them. The turns stay.
 
         Without `confirm` it only shows what would go.
         """
-        if not indexes(self._runtime, self.name, subject):
-            return []
-        with self._editor(subject).edit() as edit:
-            doomed = edits.naming(edit.index, entity)
-            spells = dict.fromkeys(edit.index.spell(edit.index.numbers[claim.id]) for claim in doomed)
-            if confirm:
-                edit.remove(doomed, entity=entity)
-                edit.record("facts.purge", claims=len(doomed))
-            return [to_fact(spell, edit.index.subject) for spell in spells if spell]
+        return self._editor(subject).purge(entity, confirm)
 
-    @checked
+    @call("facts.reports", "read_only")
     def reports(self, *, subject: Owner) -> List[Report]:
         """The subject's current facts, summarised by theme."""
         facts = self.list(subject=subject)
@@ -185,13 +180,13 @@ class Facts(View):
                 facts, self._runtime.vocabulary, reports.stored(connection, self.name, to_column(subject))
             )
 
-    @checked
+    @call("facts.refusals", "read_only")
     def refusals(self, *, subject: Owner, limit: PageSize = 100) -> List[Refusal]:
         """The newest proposals that the gate turned down."""
         with self._runtime.database.read() as connection:
             return forming.refused(connection, self.name, to_column(subject), limit)
 
-    @checked
+    @call("facts.rebuild", "read_write", slow=True)
     def rebuild(self, *, subject: Audience) -> int:
         """Queues the subject's turns to be read again by this memory's extractor, and gives how many.
 

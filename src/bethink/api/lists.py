@@ -1,17 +1,18 @@
 """`memory.turns`, `memory.subjects` and `memory.ledger`."""
 
 from bethink import ledger
-from bethink.arguments import Audience, Name, Offset, PageSize, checked
+from bethink.api.operations import call
+from bethink.api.view import View
+from bethink.arguments import Audience, Name, Offset, PageSize, PersonId
 from bethink.ledger import LedgerEntry
 from bethink.paging import Page
-from bethink.runtime import View
 from bethink.turns import listing
 from bethink.turns.listing import Person
 from bethink.turns.log import Turn
 
 
 class Turns(View):
-    @checked
+    @call("turns.list", "read_only")
     def list(
         self,
         *,
@@ -26,15 +27,15 @@ class Turns(View):
 
 
 class Subjects(View):
-    @checked
-    def list(self, *, after: Name | None = None, limit: PageSize = 100) -> Page[Person, str]:
+    @call("subjects.list", "read_only", reach="everyone")
+    def list(self, *, after: PersonId | None = None, limit: PageSize = 100) -> Page[Person, str]:
         """A page of the people who have turns, in order of id."""
         with self._runtime.database.read() as connection:
             return listing.list_people(connection, self.name, after, limit)
 
 
 class Ledger(View):
-    @checked
+    @call("ledger.list", "read_only", reach="project")
     def list(self, *, after: Offset | None = None, limit: PageSize = 100) -> Page[LedgerEntry, int]:
         """A page of the project's edits, exports and erasures, oldest first."""
         with self._runtime.database.read() as connection:

@@ -6,10 +6,26 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import Field, SkipValidation
+from pydantic import Field
 
 from bethink import ledger, limits, telemetry
-from bethink.arguments import Age, Duration, Flag, Name, Owner, PageSize, Question, Similarity, Trials, checked, clip
+from bethink.api import outgoing
+from bethink.api.operations import call
+from bethink.api.view import View
+from bethink.arguments import (
+    Age,
+    Dicts,
+    Duration,
+    Flag,
+    Name,
+    Owner,
+    PageSize,
+    PersonId,
+    Question,
+    Similarity,
+    Trials,
+    clip,
+)
 from bethink.errors import InvalidArgumentError
 from bethink.paging import Page, page
 from bethink.procedures import filing, matching, upkeep
@@ -19,28 +35,27 @@ from bethink.procedures.results import Match, Procedure, Pruned, Run, Status
 from bethink.procedures.submission import Submission
 from bethink.procedures.transcript import reduce
 from bethink.recall.frame import without_frames
-from bethink.runtime import View
+from bethink.remote import Remote
 from bethink.storage.schema import now
-from bethink.telemetry import operation
 from bethink.turns.messages import MessageLike, read_messages
 
 
 class Procedures(View):
     """What worked before. Everyone who uses a scope shares its procedures, which hold names and never values."""
 
-    @operation("procedures.capture")
-    @checked
+    @call("procedures.capture", "agent", large=True, sent=False)
     def capture(
         self,
-        messages: SkipValidation[Iterable[MessageLike]],
+        messages: Dicts[Iterable[MessageLike]],
         *,
         scope: Name,
         subject: Owner | None = None,
+        conversation: Name | None = None,
         success: Flag | None = None,
         source: Name = "bethink",
         parent: Name | None = None,
         duration: Duration | timedelta | None = None,
-        tools: SkipValidation[Iterable[Mapping[str, Any]] | None] = None,
+        tools: Dicts[Iterable[Mapping[str, Any]]] | None = None,
     ) -> str | None:
         """Queues the last task of a transcript durably, and gives the id of its run.
 
@@ -50,6 +65,7 @@ class Procedures(View):
             messages: The transcript. A tool's result failed if it has `"is_error": True`, or reads as an error.
             scope: Whose procedures these are, such as the agent's name.
             subject: The person whom the run served.
+            conversation: Theirs, with which the run is erased.
             success: Defaults to whether it ends in an answer, and its last call did not fail.
             source: A label for where the run came from.
             parent: The `id` of the match that was suggested. A run that varies it becomes its next version.
@@ -59,7 +75,7 @@ class Procedures(View):
         Raises:
             NotFoundError: The scope has no procedure `parent`.
         """
-        redact = self._runtime.redact
+        redact = self.redact
         read = [
             replace(message, content=without_frames(message.content))
             for message in read_messages(messages, limits.TRANSCRIPT_MESSAGES)
@@ -73,8 +89,9 @@ class Procedures(View):
         run = Submission(
             **{name: getattr(reduced, name) for name in ("request", "origin", "steps", "task", "length")},
             scope=scope,
-            answer=clip(redact(reduced.answer), limits.ANSWER_READ) if self._runtime.vetting.reads_answers else "",
+            answer=clip(redact(reduced.answer), limits.ANSWER_READ) if self._reads_answers else "",
             failures=tuple(reduced.failures),
+            conversation=conversation,
             suggested=parent,
             source=source,
             occurred_at=now(),
@@ -84,15 +101,36 @@ class Procedures(View):
         id = self._submit(run, subject if isinstance(subject, str) else None, reduced.captured_as)
         return None if reduced.skipped else id
 
-    def _submit(self, run: Submission, subject: str | None, captured_as: Sequence[str]) -> str:
+    @property
+    def _reads_answers(self) -> bool:
+        """An answer holds values, so it leaves the application only for a server that needs it."""
+        if not isinstance(self._backend, Remote):
+            return self._runtime.vetting.reads_answers
+        if self._backend.reads_answers is None:
+            self._backend.reads_answers = self._wants_answers()
+        return self._backend.reads_answers
+
+    @call("procedures.wants_answers", "read_only", reach="impersonal")
+    def _wants_answers(self) -> bool:
+        """Whether a judge or a guard would read a run's answer."""
+        return self._runtime.vetting.reads_answers
+
+    @call("procedures.submit", "agent", repeatable=True)
+    def _submit(
+        self,
+        run: Submission,
+        subject: PersonId | None = None,
+        captured_as: Annotated[Sequence[Name], Field(max_length=100)] = (),
+    ) -> str:
+        """Queues a run that has been reduced to its graph."""
+        run = replace(run, judge_score=None, occurred_at=now())  # which are not a client's to say
         with self._runtime.database.write(self.name) as connection:
             run = filing.placed(connection, self.name, subject, run, captured_as)
             filing.enqueue(connection, self.name, subject, self._runtime.vetting, [run])
         self._runtime.worker.wake()
         return run.id
 
-    @operation("procedures.find")
-    @checked
+    @call("procedures.find", "read_only", reach="impersonal", outgoing=outgoing.texts("question"))
     def find(
         self,
         question: Question,
@@ -102,7 +140,7 @@ class Procedures(View):
         min_similarity: Similarity | None = None,
         explore: Flag = False,
         min_trials: Trials = 0,
-        seed: int | None = None,
+        seed: Annotated[int, Field(strict=True, ge=-(2**63), lt=2**63)] | None = None,
     ) -> builtins.list[Match]:
         """The procedures for a request, best first. Empty if past requests are far off, or disagree.
 
@@ -120,19 +158,19 @@ class Procedures(View):
         telemetry.measure("procedures.returned", len(matches))
         return matches
 
-    @checked
-    def run(self, id: Name, *, scope: Name) -> Run | None:
-        """What became of a captured run. None until the worker has filed it, and if it never was."""
+    @call("procedures.run", "read_only")
+    def run(self, id: Name, *, scope: Name, subject: PersonId | None = None) -> Run | None:
+        """What became of a captured run. None until it is filed, if it never was, and if it is not `subject`'s."""
         with self._runtime.database.read() as connection:
-            return upkeep.run(connection, self.name, scope, id)
+            return upkeep.run(connection, self.name, scope, id, subject)
 
-    @operation("procedures.feedback")
-    @checked
+    @call("procedures.feedback", "agent", repeatable=True)
     def feedback(
         self,
         id: Name,
         *,
         scope: Name,
+        subject: PersonId | None = None,
         worked: Flag | None = None,
         utility: Similarity | None = None,
         correctness: Similarity | None = None,
@@ -143,15 +181,15 @@ class Procedures(View):
         The three ratings, from 0 to 1, are kept with the run and have no part in ranking.
 
         Raises:
-            NotFoundError: The scope has no such run.
+            NotFoundError: The scope has no such run, or it is not `subject`'s.
         """
         given = {"utility": utility, "correctness": correctness, "reusability": reusability}
         ratings = {name: rating for name, rating in given.items() if rating is not None}
         with self._runtime.database.write(self.name) as connection:
-            upkeep.give_verdict(connection, self.name, scope, id, worked, ratings)
+            upkeep.give_verdict(connection, self.name, scope, id, subject, worked, ratings)
             ledger.record(connection, self.name, "procedures.feedback", runs=1)
 
-    @checked
+    @call("procedures.list", "read_only", reach="impersonal")
     def list(
         self, *, scope: Name, status: Status | None = None, after: Name | None = None, limit: PageSize = 100
     ) -> Page[Procedure, str]:
@@ -164,24 +202,21 @@ class Procedures(View):
         """A page of the procedures that wait for review."""
         return self.list(scope=scope, status="pending_review", after=after, limit=limit)
 
-    @operation("procedures.approve")
-    @checked
+    @call("procedures.approve", "read_write", reach="project", repeatable=True)
     def approve(self, id: Name, *, scope: Name) -> None:
         """Lets a procedure be suggested. Raises `NotFoundError` if the scope does not have it."""
         with self._runtime.database.write(self.name) as connection:
             upkeep.approve(Book.open(connection, self.name, scope), id)
             ledger.record(connection, self.name, "procedures.approve", procedures=1)
 
-    @operation("procedures.reject")
-    @checked
+    @call("procedures.reject", "read_write", reach="project")
     def reject(self, id: Name, *, scope: Name) -> None:
         """Deletes a pending procedure with its runs. Raises `ConflictError` if it is active or has later versions."""
         with self._runtime.database.write(self.name) as connection:
             upkeep.reject(Book.open(connection, self.name, scope), id)
             ledger.record(connection, self.name, "procedures.reject", procedures=1)
 
-    @operation("procedures.prune")
-    @checked
+    @call("procedures.prune", "read_write", slow=True, reach="project")
     def prune(
         self, *, scope: Name | None = None, runs_older_than: Age | None = None, unused_for: Age | None = None
     ) -> Pruned:
@@ -215,9 +250,8 @@ class Procedures(View):
         telemetry.count("procedures.pruned", procedures, kind="procedures")
         return Pruned(runs, procedures)
 
-    @operation("procedures.export")
-    @checked
-    def export(self, *, scope: Name | None = None, subject: Name | None = None) -> dict[str, Any]:
+    @call("procedures.export", "read_only", reach="everyone", slow=True)
+    def export(self, *, scope: Name | None = None, subject: PersonId | None = None) -> dict[str, Any]:
         """The runs of a scope, a person or both, and their procedures, as JSON-ready data. It has no vectors."""
         if scope is None and subject is None:
             raise InvalidArgumentError("scope, subject: pass at least one")

@@ -1,19 +1,23 @@
 """`memory.sessions`."""
 
-from bethink.arguments import Audience, Bytes, Name, Owner, PageSize, SessionId, Text, checked
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from bethink.api.operations import call
+from bethink.api.view import View
+from bethink.arguments import Audience, Bytes, Name, Owner, PageSize, SessionId, Text
 from bethink.history import sessions
 from bethink.history.sessions import Kind, LoadedSession, SavedSession
 from bethink.paging import Page
-from bethink.runtime import View
 from bethink.subjects import narrowing, to_column
-from bethink.telemetry import operation
 
 
 class Sessions(View):
     """Versioned bytes that belong to a subject and are erased with them. Another's look exactly like none."""
 
-    @operation("sessions.save")
-    @checked
+    @call("sessions.save", "agent", large=True)
     def save(
         self,
         id: SessionId,
@@ -23,7 +27,7 @@ class Sessions(View):
         expected_version: Name | None = None,
         kind: Kind | None = None,
         name: Name | None = None,
-        conversation: Name | None = None,
+        conversations: Annotated[Sequence[Name | None], Field(max_length=10_000)] | None = None,
     ) -> SavedSession:
         """Stores a session or a file.
 
@@ -34,30 +38,29 @@ class Sessions(View):
             expected_version: The one that was loaded, or None for a new id.
             kind: "state", as a new one is by default, or "file".
             name: A label to list it by.
-            conversation: It is erased with any turn of this conversation, or of the one that has its id.
+            conversations: It is erased with any turn of these; None stands for turns that have none. By default,
+                state goes with the conversation that has its id.
 
         Raises:
             ConflictError: It is not at `expected_version`: something else saved or deleted it first.
         """
-        columns = {"data": data, "kind": kind, "name": name, "conversation": conversation}
+        columns = {"data": data, "kind": kind, "name": name, "conversations": conversations and list(conversations)}
         with self._runtime.database.write(self.name) as connection:
             return sessions.save(connection, self.name, to_column(subject), id, expected_version, **columns)
 
-    @operation("sessions.load")
-    @checked
+    @call("sessions.load", "read_only")
     def load(self, id: SessionId, *, subject: Audience) -> LoadedSession | None:
         """The subject's session with this id, or None."""
         with self._runtime.database.read() as connection:
             return sessions.load(connection, self.name, narrowing(subject), id)
 
-    @operation("sessions.delete")
-    @checked
+    @call("sessions.delete", "agent")
     def delete(self, id: SessionId, *, subject: Owner, expected_version: Name | None = None) -> bool:
         """Gives whether there was one. Raises `ConflictError` if it is at another version than one that is given."""
         with self._runtime.database.write(self.name) as connection:
             return sessions.remove(connection, self.name, to_column(subject), id, expected_version)
 
-    @checked
+    @call("sessions.list", "read_only")
     def list(
         self,
         *,

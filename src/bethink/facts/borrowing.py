@@ -1,16 +1,16 @@
 """Claims that hold words from another turn than their own.
 
-A model is shown the turns before, so "She lives in Graz" can give a fact that names her. Such a claim, and whatever
-was refused beside it, must go when the turn that had the name is erased.
+A model is shown the turns before, so "She lives in Graz" can give a fact that names her. Such a claim, or a refusal
+that quotes those turns, must go when the only turn that had the words is erased.
 """
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import delete, select
 
-from bethink.facts.claims import EDIT, PATTERNS, Claim
+from bethink.facts.claims import EDIT, PATTERNS
 from bethink.facts.dossier import Dossier
 from bethink.facts.forming import EARLIER_TURNS
 from bethink.facts.tables import claims, feedback, refusals
@@ -22,25 +22,32 @@ from bethink.turns.tables import turns
 
 
 def delete_borrowed(dossier: Dossier, doomed: Sequence[int]) -> Counter[str]:
-    """Call it while the doomed turns, which are in order, are still there."""
-    connection, owner = dossier.connection, {"project": dossier.project, "subject": dossier.subject}
-    offsets, going = connection.scalars(select(turns.c.turn).filter_by(**owner).order_by(turns.c.turn)).all(), {*doomed}
+    """Call it while the doomed turns are still there."""
+    connection, owner, going = dossier.connection, {"project": dossier.project, "subject": dossier.subject}, {*doomed}
+    offsets = connection.scalars(select(turns.c.turn).filter_by(**owner).order_by(turns.c.turn)).all()
     starts = (bisect(offsets, turn) for turn in doomed)
-    following = {later for start in starts for later in offsets[start : start + EARLIER_TURNS]}
+    following = {later for start in starts for later in offsets[start : start + EARLIER_TURNS]} - going
+
+    def borrows(text: str, turn: int) -> bool:
+        end = bisect(offsets, turn)
+        shown = log.by_offset(connection, **owner, offsets=offsets[max(0, end - 1 - EARLIER_TURNS) : end])
+        same = [other for other in shown.values() if other.conversation == shown[turn].conversation]
+        lost = _terms(other for other in same if other.offset in going)
+        return bool(term_set(text) & lost - _terms(other for other in same if other.offset not in going))
+
     deleted: Counter[str] = Counter()
-    for batch in batches(sorted(following - going)):
-        held = log.by_offset(connection, **owner, offsets=batch)
-        ids = [claim.id for claim in dossier.of_turns(batch) if _borrows(claim, held[claim.turn])]
-        for id in ids:
-            deleted["claims"] += connection.execute(delete(claims).filter_by(**owner, id=id)).rowcount
-            deleted["feedback"] += connection.execute(delete(feedback).filter_by(**owner, fact=id)).rowcount
-        refused = delete(refusals).filter_by(**owner).where(refusals.c.turn.in_(batch))
-        deleted["refusals"] += connection.execute(refused).rowcount
+    for batch in batches(sorted(following)):
+        for claim in dossier.of_turns(batch):
+            words = f"{'' if claim.own else claim.about} {claim.object} {claim.detail}"
+            if claim.extractor not in (EDIT, PATTERNS) and borrows(words, claim.turn):
+                deleted["claims"] += connection.execute(delete(claims).filter_by(**owner, id=claim.id)).rowcount
+                deleted["feedback"] += connection.execute(delete(feedback).filter_by(**owner, fact=claim.id)).rowcount
+        refused = select(refusals.c.turn, refusals.c.refused).filter_by(**owner).where(refusals.c.turn.in_(batch))
+        for turn, held in connection.execute(refused).all():
+            if borrows(" ".join(f"{refusal['predicate']} {refusal['quote']}" for refusal in held), turn):
+                deleted["refusals"] += connection.execute(delete(refusals).filter_by(**owner, turn=turn)).rowcount
     return deleted
 
 
-def _borrows(claim: Claim, turn: Turn) -> bool:
-    if claim.extractor in (EDIT, PATTERNS):
-        return False
-    said = term_set(" ".join(f"{message.name or ''} {message.content}" for message in turn.messages))
-    return not term_set(f"{'' if claim.own else claim.about} {claim.object} {claim.detail}") <= said
+def _terms(said: Iterable[Turn]) -> set[int]:
+    return term_set(" ".join(f"{message.name or ''} {message.content}" for turn in said for message in turn.messages))

@@ -60,6 +60,9 @@ class Claim:
     role: Role
     extractor: str
 
+    author: str | None = None
+    """The id of the token that stated it, on a server."""
+    closed_by: str | None = None
     known_from: datetime = NEVER
     known_until: datetime | None = None
     closure: Closure | None = None

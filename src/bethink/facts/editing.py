@@ -1,10 +1,10 @@
 """What stands behind the calls that change facts: an edit, with the turn that it cites."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -16,11 +16,11 @@ from bethink.facts.dossier import Dossier
 from bethink.facts.edits import Edit
 from bethink.facts.index import FactIndex, current_facts
 from bethink.facts.proposals import Proposal
-from bethink.facts.results import Fact
+from bethink.facts.results import Fact, Feedback, to_fact
 from bethink.facts.vocabulary import predicate_of
 from bethink.runtime import Runtime
 from bethink.storage.schema import now
-from bethink.subjects import SHARED, Pool, Subject, to_column
+from bethink.subjects import EVERYONE, Pool, Subject, to_column
 from bethink.turns import log
 from bethink.turns.log import Draft
 from bethink.turns.messages import Message
@@ -28,10 +28,28 @@ from bethink.turns.queue import Job
 from bethink.turns.redaction import redact_values
 
 
+class Changed(NamedTuple):
+    id: str
+    """Of the fact that resulted."""
+    replayed: bool = False
+
+
+Change = Callable[[Connection], Changed]
+"""An edit that has been checked and is ready for a transaction."""
+
+
 def indexes(runtime: Runtime, project: str, subject: str | Pool) -> list[FactIndex]:
     with runtime.database.read() as connection:
-        states = log.states(connection, project, subject, include_shared=isinstance(subject, Pool))
+        states = log.states(connection, project, subject, include_shared=subject is EVERYONE)
         return [current_facts(connection, runtime.cache, runtime.vocabulary, project, state) for state in states]
+
+
+def commit(runtime: Runtime, project: str, changes: Sequence[Change]) -> list[Changed]:
+    """All of them, or none. Where there are several, their editors must be `among_others`."""
+    with runtime.database.write(project, alone=len(changes) > 1) as connection:
+        results = [change(connection) for change in changes]
+    runtime.worker.wake()
+    return results
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +59,49 @@ class Editor:
     runtime: Runtime
     project: str
     subject: Subject
+    among_others: bool = False
+    """Whether its transaction may have other edits, which the shared index must not see before the commit."""
 
-    def add(
+    def apply(self, change: Change) -> Fact:
+        return self.latest(commit(self.runtime, self.project, [change])[0].id)
+
+    def latest(self, id: str) -> Fact:
+        return provenance.latest(*provenance.holder(indexes(self.runtime, self.project, self.subject), id))[0]
+
+    @contextmanager
+    def edit(self) -> Iterator[Edit]:
+        index = self._index()
+        with self.runtime.database.write(self.project) as connection, self._locked(connection, index) as edit:
+            yield edit
+        self.runtime.worker.wake()
+
+    def note(self, id: str, note: str, proposed_object: str | None) -> Feedback:
+        note, proposed_object = self.runtime.redact(note), proposed_object and self.runtime.redact(proposed_object)
+        with self.edit() as edit:
+            _, number = provenance.holder([edit.index], id)
+            edit.record("facts.feedback", feedback=1)
+            return feedback.record(edit.dossier, edit.index.claims[number], note, proposed_object)
+
+    def purge(self, entity: str, confirm: bool) -> list[Fact]:
+        if not indexes(self.runtime, self.project, self.subject):
+            return []
+        with self.edit() as edit:
+            doomed = edits.naming(edit.index, entity)
+            spells = dict.fromkeys(edit.index.spell(edit.index.numbers[claim.id]) for claim in doomed)
+            if confirm:
+                edit.remove(doomed, entity=entity)
+                edit.record("facts.purge", claims=len(doomed))
+            return [to_fact(spell, edit.index.subject) for spell in spells if spell]
+
+    def adding(
         self,
         given: Proposal,
         speaker: str | None,
         valid_from: datetime | None,
         pinned: bool,
         metadata: Mapping[str, Any],
-        key: object,
-    ) -> Fact:
+        key: str | None,
+    ) -> Change:
         """The proposal's quote, if it has one, is the fact's statement."""
         kind, redact = self.runtime.vocabulary.get(given.predicate), self.runtime.redact
         if kind is None:
@@ -62,16 +113,16 @@ class Editor:
             given.detail and redact(given.detail),
         )
         about, called, own = gate.entity(redact(given.subject), speaker)
-        if own and not speaker and self.subject is SHARED:
-            raise InvalidArgumentError("about: the shared pool has no speaker. Say whom or what the fact is about.")
-        message = Message(
-            "user", redact(given.quote) if given.quote else gate.statement(called, kind, thing, detail), speaker
+        if own and not speaker and isinstance(self.subject, Pool):
+            raise InvalidArgumentError("about: a pool has no speaker. Say whom or what the fact is about.")
+        words = redact(given.quote) if given.quote else gate.statement(called, kind, thing, detail)
+        said = (Message("user", words, speaker),)
+        draft = observing.analysed(
+            Draft(self.subject, said, valid_from or now(), None, key, redact_values(metadata, redact))
         )
-        draft = Draft(
-            self.subject, (message,), valid_from or now(), None, log.digest(key), redact_values(metadata, redact)
-        )
-        with self._transaction() as connection:
-            turn, new = observing.append(connection, self.project, [observing.analysed(draft)])[0]
+
+        def add(connection: Connection) -> Changed:
+            turn, new = observing.append(connection, self.project, [draft])[0]
             dossier = self._dossier(connection)
             claim = Claim(
                 about=about,
@@ -87,21 +138,18 @@ class Editor:
                 **edits.citing(turn),
             )
             if not new:
-                claim = _first_added(dossier, claim)
-            elif stamp := dossier.stamp():
-                dossier.add([replace(claim, pins=(stamp,) * pinned)], stamp)
-                ledger.record(connection, self.project, "facts.add", facts=1)
-        return self.latest(claim.id)
+                return Changed(_first_added(dossier, claim).id, replayed=True)
+            stamp = dossier.stamp() or now()
+            dossier.add([replace(claim, pins=(stamp,) * pinned)], stamp)
+            ledger.record(connection, self.project, "facts.add", facts=1)
+            self._report_again(connection)
+            return Changed(claim.id)
 
-    def correct(
-        self,
-        id: str,
-        thing: str,
-        expected_version: str,
-        statement: str | None,
-        valid_from: datetime | None,
-        promoting: str | None = None,
-    ) -> Fact:
+        return add
+
+    def correcting(
+        self, id: str, thing: str, expected_version: str, statement: str | None, valid_from: datetime | None
+    ) -> Change:
         """The new fact takes the old one's place in the timeline, since the old one was never true."""
         index, number = provenance.holder(indexes(self.runtime, self.project, self.subject), id)
         _check(valid_from, object=thing)
@@ -109,13 +157,13 @@ class Editor:
         wording = gate.statement(old.called, predicate_of(self.runtime.vocabulary, old.predicate), thing, old.detail)
         with self.runtime.database.read() as connection:
             source = provenance.sources(connection, self.project, index, [old])[old.turn]
-        message = Message(
-            "user", self.runtime.redact(statement) if statement else wording, source.messages[old.ordinal].name
-        )
-        said = observing.analysed(Draft(self.subject, (message,), now(), None, None, source.metadata))
-        with self._transaction() as connection:
-            turn, _ = observing.append(connection, self.project, [said])[0]
-            with self._locked(connection, index, promoting) as edit:
+        words = self.runtime.redact(statement) if statement else wording
+        said = (Message("user", words, source.messages[old.ordinal].name),)
+        draft = observing.analysed(Draft(self.subject, said, now(), None, None, source.metadata))
+
+        def correct(connection: Connection) -> Changed:
+            turn, _ = observing.append(connection, self.project, [draft])[0]
+            with self._locked(connection, index) as edit:
                 spell = edit.spell(id, expected_version)
                 if spell.valid_until:
                     raise ConflictError(
@@ -130,46 +178,54 @@ class Editor:
                 edit.close(spell, "corrected")
                 edit.dossier.add(new, edit.stamp)
                 edit.record("facts.correct", facts=1)
-        return self.latest(new[0].id)
+            return Changed(new[0].id)
 
-    def retract(self, id: str, expected_version: str, promoting: str | None = None) -> Fact:
-        with self.edit(promoting) as edit:
-            edit.close(edit.spell(id, expected_version), "retracted")
-            edit.record("facts.retract", facts=1)
-        return self.latest(id)
+        return correct
 
-    def promote(self, id: str, expected_version: str) -> Fact:
+    def retracting(self, id: str, expected_version: str) -> Change:
+        index = self._index()
+
+        def retract(connection: Connection) -> Changed:
+            with self._locked(connection, index) as edit:
+                edit.close(edit.spell(id, expected_version), "retracted")
+                edit.record("facts.retract", facts=1)
+            return Changed(id)
+
+        return retract
+
+    def promoting(self, id: str, expected_version: str) -> Change:
         with self.runtime.database.read() as connection:
             note = feedback.get(self._dossier(connection), id)
+        if note.promoted_at:
+            raise feedback.already_promoted()
         if note.proposed_object:
-            return self.correct(note.fact_id, note.proposed_object, expected_version, None, None, id)
-        return self.retract(note.fact_id, expected_version, id)
+            change = self.correcting(note.fact_id, note.proposed_object, expected_version, None, None)
+        else:
+            change = self.retracting(note.fact_id, expected_version)
 
-    def latest(self, id: str) -> Fact:
-        return provenance.latest(*provenance.holder(indexes(self.runtime, self.project, self.subject), id))[0]
+        def promote(connection: Connection) -> Changed:
+            changed = change(connection)
+            feedback.mark_promoted(self._dossier(connection), id, changed.id if note.proposed_object else None)
+            return changed
+
+        return promote
+
+    def _index(self) -> FactIndex:
+        if held := indexes(self.runtime, self.project, self.subject):
+            return held[0]
+        raise NotFoundError("subject: nothing is held of them.")
 
     @contextmanager
-    def edit(self, promoting: str | None = None) -> Iterator[Edit]:
-        held = indexes(self.runtime, self.project, self.subject)
-        if not held:
-            raise NotFoundError("subject: nothing is held of them.")
-        with self._transaction() as connection, self._locked(connection, held[0], promoting) as edit:
+    def _locked(self, connection: Connection, index: FactIndex) -> Iterator[Edit]:
+        shared = None if self.among_others else index
+        with edits.locked(self._dossier(connection), shared, self.runtime.vocabulary) as edit:
             yield edit
+        if edit.dossier.changed(edit.stamp - timedelta(microseconds=1)):
+            self._report_again(connection)
 
-    @contextmanager
-    def _locked(self, connection: Connection, index: FactIndex, promoting: str | None) -> Iterator[Edit]:
-        with edits.locked(self._dossier(connection), index, self.runtime.vocabulary) as edit:
-            if promoting:
-                feedback.mark_promoted(edit.dossier, promoting)
-            yield edit
-
-    @contextmanager
-    def _transaction(self) -> Iterator[Connection]:
-        with self.runtime.database.write(self.project) as connection:
-            yield connection
-            if self.runtime.model is not None:
-                reports.queue_after(connection, Job(reports.WRITE, self.project, to_column(self.subject)))
-        self.runtime.worker.wake()
+    def _report_again(self, connection: Connection) -> None:
+        if self.runtime.model is not None:
+            reports.queue_after(connection, Job(reports.WRITE, self.project, to_column(self.subject)))
 
     def _dossier(self, connection: Connection) -> Dossier:
         return Dossier(connection, self.project, to_column(self.subject))

@@ -47,7 +47,9 @@ class Edit:
 
     def close(self, spell: Spell, closure: Closure) -> None:
         last_turn = self.dossier.state().last_turn
-        closing = partial(replace, known_until=self.stamp, closure=closure, barred_through=last_turn)
+        closing = partial(
+            replace, known_until=self.stamp, closure=closure, closed_by=ledger.actor.get(), barred_through=last_turn
+        )
         self.dossier.rewrite([closing(claim, barred=digest(*claim.triple)) for claim in spell.claims], self.stamp)
 
     def pin(self, spell: Spell, pinned: bool) -> None:
@@ -89,11 +91,13 @@ class Edit:
 
 
 @contextmanager
-def locked(dossier: Dossier, index: FactIndex, vocabulary: Vocabulary) -> Iterator[Edit]:
+def locked(dossier: Dossier, index: FactIndex | None, vocabulary: Vocabulary) -> Iterator[Edit]:
+    """Without an index to bring up to date, it loads one of its own."""
     stamp = dossier.stamp()
     if stamp is None:
         raise NotFoundError("subject: nothing is held of them.")
-    if index.epoch != (epoch := dossier.state().epoch):  # it may hold what has just been erased
+    epoch = dossier.state().epoch
+    if index is None or index.epoch != epoch:  # one of another epoch may hold what has just been erased
         index = FactIndex(epoch)
         index.subject = dossier.subject
     with index.lock:
@@ -104,7 +108,15 @@ def locked(dossier: Dossier, index: FactIndex, vocabulary: Vocabulary) -> Iterat
 def citing(turn: Turn) -> dict[str, Any]:
     """The fields of a new claim whose evidence is the whole of a turn that was stored for it."""
     said = turn.messages[0].content
-    source = {"turn": turn.offset, "turn_id": turn.id, "ordinal": 0, "passage": 0, "start": 0, "stop": len(said)}
+    source = {
+        "turn": turn.offset,
+        "turn_id": turn.id,
+        "ordinal": 0,
+        "passage": 0,
+        "start": 0,
+        "stop": len(said),
+        "author": ledger.actor.get(),
+    }
     return source | {"id": str(uuid4()), "statement": said, "quote": said, "role": "user", "extractor": EDIT}
 
 

@@ -4,27 +4,49 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, insert, select, update
 
+from bethink import ledger
 from bethink.errors import ConflictError, NotFoundError
 from bethink.facts.claims import Claim
 from bethink.facts.dossier import Dossier
 from bethink.facts.results import Feedback
 from bethink.facts.tables import feedback
+from bethink.storage.holdings import Condition
 from bethink.storage.schema import now
 
-_READ = select(*feedback.c["id", "fact", "note", "proposed_object", "recorded_at", "promoted_at"])
+_READ = select(
+    *feedback.c[
+        "id",
+        "fact",
+        "note",
+        "proposed_object",
+        "recorded_at",
+        "promoted_at",
+        "recorded_by",
+        "promoted_by",
+        "replacement",
+    ]
+)
 
 
 def record(dossier: Dossier, claim: Claim, note: str, proposed_object: str | None) -> Feedback:
-    new = Feedback(str(uuid4()), claim.id, note, proposed_object, now(), None)
+    new = Feedback(str(uuid4()), claim.id, note, proposed_object, now(), None, ledger.actor.get(), None, None)
     row = {"id": new.id, "fact": claim.id, "turn": claim.turn, "note": note, "proposed_object": proposed_object}
-    row |= {"recorded_at": new.recorded_at}
+    row |= {"recorded_at": new.recorded_at, "recorded_by": new.recorded_by}
     dossier.connection.execute(insert(feedback), row | {"project": dossier.project, "subject": dossier.subject})
     return new
 
 
-def listed(connection: Connection, project: str, subject: str | None, open_only: bool) -> list[Feedback]:
+def listed(
+    connection: Connection,
+    project: str,
+    subject: str | None,
+    open_only: bool,
+    *where: Condition,
+    limit: int | None = None,
+) -> list[Feedback]:
     """Newest first. No subject means all of them."""
     query = _READ.filter_by(project=project).order_by(feedback.c.recorded_at.desc(), feedback.c.id)
+    query = query.where(*where).limit(limit)
     if subject is not None:
         query = query.filter_by(subject=subject)
     return [Feedback(*row) for row in connection.execute(query.filter_by(promoted_at=None) if open_only else query)]
@@ -37,7 +59,12 @@ def get(dossier: Dossier, id: str) -> Feedback:
     return Feedback(*row)
 
 
-def mark_promoted(dossier: Dossier, id: str) -> None:
+def mark_promoted(dossier: Dossier, id: str, replacement: str | None) -> None:
     still_open = update(feedback).filter_by(project=dossier.project, subject=dossier.subject, id=id, promoted_at=None)
-    if not dossier.connection.execute(still_open.values(promoted_at=now())).rowcount:
-        raise ConflictError("This feedback has already been promoted.")
+    promoting = still_open.values(promoted_at=now(), promoted_by=ledger.actor.get(), replacement=replacement)
+    if not dossier.connection.execute(promoting).rowcount:
+        raise already_promoted()
+
+
+def already_promoted() -> ConflictError:
+    return ConflictError("This feedback has already been promoted.")

@@ -17,7 +17,7 @@ from bethink.facts.vocabulary import Predicate, Vocabulary
 from bethink.indexing import words
 from bethink.indexing.splitting import split
 from bethink.periods import periods
-from bethink.subjects import SHARED
+from bethink.subjects import Pool
 from bethink.turns.log import Turn
 
 _ME = frozenset(("i", "me", "myself", "user", "speaker"))
@@ -141,7 +141,7 @@ class Gate:
         if is_first_person(subject) and not message.name:
             if message.role != "user":
                 raise RefusedError("not_spoken_by_principal")
-            if self._turn.subject is SHARED:
+            if isinstance(self._turn.subject, Pool):
                 raise RefusedError("unresolvable_subject")
         return entity(subject, message.name)
 

@@ -34,6 +34,7 @@ class FactIndex(Index):
         self.numbers: dict[str, int] = {}
         self.standing: set[int] = set()
         self.naming: defaultdict[str, list[int]] = defaultdict(list)  # by the key of an entity at either end
+        self._first_naming: dict[str, int | None] = {}
         self.of_passage: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         self._slots: defaultdict[Slot, list[int]] = defaultdict(list)
         self._slot_of: list[Slot] = []
@@ -79,6 +80,14 @@ class FactIndex(Index):
                 return claim.closure
         return None
 
+    def first_naming(self, name: str) -> int | None:
+        """The first claim that is still held to have named an entity."""
+        known, entity = self._first_naming, key(name)
+        if entity not in known:
+            held = (number for number in self.naming.get(entity, ()) if self.claims[number].closure != "removed")
+            known[entity] = min(held, key=lambda at: (self.claims[at].known_from, self.claims[at].id), default=None)
+        return known[entity]
+
     def beside(self, number: int) -> list[Claim]:
         """All the claims of a claim's slot."""
         return [self.claims[other] for other in self._slots[self._slot_of[number]]]
@@ -93,7 +102,7 @@ class FactIndex(Index):
             self._timelines.pop(self._slot_of[number], None)
             if claim.pins or claim.standing:
                 self.standing.add(number)
-        self._past = None, {}
+        self._past, self._first_naming = (None, {}), {}
         if new := self.claims[first:]:
             self.postings.add(first, [_terms(claim, vocabulary) for claim in new])
             self.places = with_room(self.places, len(self.claims), axis=1)

@@ -14,7 +14,7 @@ from bethink.facts.results import Citation, Entity, Evidence, Fact, Version, to_
 from bethink.facts.timeline import Spell
 from bethink.turns import log
 
-_CONTEXT = 160  # characters on each side of a quote
+CONTEXT = 160  # characters on each side of a quote
 _EVIDENCE = 100
 
 
@@ -70,9 +70,9 @@ def cite(connection: Connection, project: str, index: FactIndex, number: int) ->
     ending = [spell.ended_by] if spell.ended_by and spell.ended_by.quote else []
     cited = [*spell.evidence[:_EVIDENCE], *ending]
     held = sources(connection, project, index, cited)
-    evidence = [_evidence(claim, held[claim.turn]) for claim in cited]
-    ended_by = evidence.pop() if ending else None
-    return Citation(fact, tuple(evidence), ended_by)
+    found = [evidence(claim, held[claim.turn]) for claim in cited]
+    ended_by = found.pop() if ending else None
+    return Citation(fact, tuple(found), ended_by)
 
 
 def sources(connection: Connection, project: str, index: FactIndex, claims: Sequence[Claim]) -> dict[int, log.Turn]:
@@ -101,10 +101,10 @@ def _entity(mentions: Sequence[tuple[str, Claim, Spell]]) -> Entity:
     return Entity(names[0], tuple(dict.fromkeys(names)), len(set(spells)), claims[0].said_at)
 
 
-def _evidence(claim: Claim, turn: log.Turn) -> Evidence:
+def evidence(claim: Claim, turn: log.Turn) -> Evidence:
     content = turn.messages[claim.ordinal].content
     if content[claim.start : claim.stop] != claim.quote:
         raise NotAStoreError("A fact's quote is not in its message, so the store is damaged. Restore it from a backup.")
-    context = content[max(0, claim.start - _CONTEXT) : claim.stop + _CONTEXT]
+    context = content[max(0, claim.start - CONTEXT) : claim.stop + CONTEXT]
     place = turn.id, claim.ordinal, claim.start, claim.stop
     return Evidence(claim.quote, context, *place, claim.role, turn.occurred_at, claim.extractor)

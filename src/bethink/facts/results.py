@@ -97,6 +97,11 @@ class Feedback:
     proposed_object: str | None
     recorded_at: datetime
     promoted_at: datetime | None
+    recorded_by: str | None = field(repr=False)
+    """This and the next are ids of tokens, on a server."""
+    promoted_by: str | None = field(repr=False)
+    replacement_id: str | None = field(repr=False)
+    """The fact that its promotion made."""
 
 
 @dataclass(frozen=True, slots=True)

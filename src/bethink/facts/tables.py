@@ -20,6 +20,7 @@ claims = Table(
     Column("edited", Boolean, nullable=False),  # whether it bars something
     Column("claim", JSON, nullable=False),
     Index("bethink_claims_by_change", "project", "subject", "changed_at"),
+    Index("bethink_claims_by_id", "project", "id"),
     Index("bethink_claims_edited", "project", "subject", "edited"),
     info=holds("claims", section="claims", in_part=by_turn),
 )
@@ -44,6 +45,8 @@ feedback = Table(
     Column("proposed_object", Text),
     Column("recorded_at", Time, nullable=False),
     Column("promoted_at", Time),
+    *(Column(name, Text) for name in ("recorded_by", "promoted_by", "replacement")),
+    Index("bethink_feedback_by_id", "project", "id"),
     info=holds("feedback", section="feedback", in_part=by_turn),
 )
 

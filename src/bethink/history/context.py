@@ -1,9 +1,10 @@
 """A long conversation within a budget: summaries of its older turns, and the newest word for word."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -12,7 +13,7 @@ from bethink.arguments import clip
 from bethink.facts.index import FactIndex, current_facts
 from bethink.history import summaries
 from bethink.history.excerpts import Excerpts
-from bethink.history.threads import Stretch, Thread, layered
+from bethink.history.threads import Stretch, Thread
 from bethink.recall import frame
 from bethink.recall.index import Field
 from bethink.recall.loading import passage_index
@@ -20,7 +21,10 @@ from bethink.runtime import Runtime
 from bethink.subjects import Subject
 from bethink.turns import log
 from bethink.turns.log import Turn
-from bethink.turns.messages import Message
+from bethink.turns.messages import Message, Role
+
+Label = Callable[[Turn, Message], str]
+"""Gives what stands before a message on its line."""
 
 _VERBATIM = 0.55  # the share of the budget for the newest turns, when not all of them fit
 _LEAST = 160  # characters for one summary's line
@@ -83,12 +87,18 @@ def assemble(
         offsets = [thread.source(turn).turn for turn in range(start, stop)]
         held = log.by_offset(connection, project, states[0].subject, offsets)
         turns = [_as_shown(held[offset], thread, start + at) for at, offset in enumerate(offsets) if offset in held]
-        start, turns, cut = _fitted(start, turns, room)
-        lines = [line for turn in turns for line in _lines(turn)]
-        room -= sum(len(line) + 1 for line in lines)
-        stretches = _merged(layered(start), room // _LEAST)
-        ids = [thread.id_of(stretch) for stretch in stretches if stretch.level]
-        written = summaries.stored(connection, project, states[0].subject, ids) if ids else {}
+        written = summaries.stored(connection, project, states[0].subject)
+    with facts.lock:
+        withdrawn = {
+            (entry.source.turn, entry.role): note
+            for entry in (thread.entries(start, stop) if stop else ())
+            if (note := facts.outdated(entry.source.turn, entry.number)) not in (None, "outdated")
+        }
+    label = partial(_label, withdrawn)
+    start, turns, cut = _fitted(start, turns, room, label)
+    lines = [line for turn in turns for line in _lines(turn, label)]
+    room -= sum(len(line) + 1 for line in lines)
+    stretches = _merged(thread.stretches(start, list(written)), room // _LEAST)
     told = _summaries(thread, facts, stretches, written, room)
     lines[:0] = map(_line, told)
     lacking = np.flatnonzero(~np.isin(list(map(hash, replacing)), thread.fields[Field.MESSAGE])).tolist()
@@ -134,9 +144,9 @@ def _as_shown(turn: Turn, thread: Thread, number: int) -> Turn:
     return replace(turn, messages=tuple(messages))
 
 
-def _fitted(start: int, turns: list[Turn], room: int) -> tuple[int, list[Turn], bool]:
+def _fitted(start: int, turns: list[Turn], room: int, label: Label) -> tuple[int, list[Turn], bool]:
     """The newest turns that fit, the number of the first, and whether one was cut."""
-    sizes = [sum(len(line) + 1 for line in _lines(turn)) for turn in turns]
+    sizes = [sum(len(line) + 1 for line in _lines(turn, label)) for turn in turns]
     if not start and sum(sizes) <= room:
         return start, turns, False
     fitting = int(np.searchsorted(np.cumsum(sizes[::-1]), _VERBATIM * room, "right"))
@@ -146,19 +156,19 @@ def _fitted(start: int, turns: list[Turn], room: int) -> tuple[int, list[Turn], 
     room -= _LEAST * (start > 0 and room > 3 * _LEAST)
     if sizes[-1] <= room:
         return start, turns[-1:], False
-    newest = _shortened(turns[-1], int(room * _VERBATIM) if start else room)
+    newest = _shortened(turns[-1], int(room * _VERBATIM) if start else room, label)
     return (start, [newest], True) if newest.messages else (start + 1, [], True)
 
 
-def _shortened(turn: Turn, room: int) -> Turn:
+def _shortened(turn: Turn, room: int, label: Label) -> Turn:
     """The middles of its longest messages go, or all of it."""
     messages = dict(enumerate(turn.messages))
     for done, at in enumerate(sorted(messages, key=lambda at: len(messages[at].content))):
-        label = len(_message_line(turn, replace(messages[at], content=""))) + 1
-        if (size := room // (len(messages) - done) - label) < 12:
+        overhead = len(label(turn, messages[at])) + 1
+        if (size := room // (len(messages) - done) - overhead) < 12:
             return replace(turn, messages=())
         messages[at] = replace(messages[at], content=clip(messages[at].content, size))
-        room -= label + len(messages[at].content)
+        room -= overhead + len(messages[at].content)
     return replace(turn, messages=tuple(messages.values()))
 
 
@@ -209,9 +219,10 @@ def _line(summary: Summary) -> str:
     return frame.entry(summary.first_at, "summary", summary.text, extent + until)
 
 
-def _lines(turn: Turn) -> list[str]:
-    return [_message_line(turn, message) for message in turn.messages]
+def _lines(turn: Turn, label: Label) -> list[str]:
+    return [label(turn, message) + frame.disarm(message.content) for message in turn.messages]
 
 
-def _message_line(turn: Turn, message: Message) -> str:
-    return frame.entry(turn.occurred_at, frame.speaker(message.role, message.name), frame.disarm(message.content))
+def _label(withdrawn: Mapping[tuple[int, Role], str | None], turn: Turn, message: Message) -> str:
+    note = withdrawn.get((turn.offset, message.role))
+    return frame.entry(turn.occurred_at, frame.speaker(message.role, message.name), "", note)

@@ -7,7 +7,8 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from bethink.arguments import well_formed
+from bethink import ledger
+from bethink.arguments import Bytes
 from bethink.errors import ConflictError
 from bethink.history.tables import key_of, sessions
 from bethink.paging import Page, page
@@ -28,23 +29,25 @@ class SavedSession:
     subject: Subject
     kind: Kind
     name: str | None
-    conversation: str | None
+    conversations: tuple[str | None, ...]
     size: int
     """In bytes."""
     created_at: datetime
     updated_at: datetime
     previous_version: str | None = field(repr=False)
+    saved_by: str | None = field(repr=False)
+    """The id of the token, on a server."""
 
 
 @dataclass(frozen=True, slots=True)
 class LoadedSession(SavedSession):
-    data: bytes = field(repr=False)
+    data: Bytes = field(repr=False)
 
 
 _ABOUT = (
-    *sessions.c["id", "version", "subject", "kind", "name", "conversation"],
+    *sessions.c["id", "version", "subject", "kind", "name", "conversations"],
     func.length(sessions.c.data),
-    *sessions.c["created_at", "updated_at", "previous"],
+    *sessions.c["created_at", "updated_at", "previous", "actor"],
 )
 
 
@@ -54,9 +57,9 @@ def save(
     """The database picks the winner of a race: each statement changes a row only as it was expected to be."""
     place = {"project": project, "subject": subject, "key": key_of(id)}
     changes = {name: value for name, value in columns.items() if value is not None}
-    changes |= {"version": str(uuid4()), "updated_at": now(), "previous": expected_version}
+    changes |= {"version": str(uuid4()), "updated_at": now(), "previous": expected_version, "actor": ledger.actor.get()}
     if expected_version is None:
-        new = {"id": well_formed(id), "kind": "state", "created_at": changes["updated_at"]}
+        new = {"id": id, "kind": "state", "created_at": changes["updated_at"]}
         row = connection.execute(insert_new(connection, sessions).returning(*_ABOUT), place | new | changes).first()
         if row is None:
             raise ConflictError("This session exists. Load it, and pass its version as expected_version.")
@@ -101,7 +104,7 @@ def _whose(subject: str | None) -> dict[str, str]:
 
 
 def _fields(row: AnyRow) -> list[Any]:
-    return [row.id, row.version, from_column(row.subject), *row[3:]]
+    return [row.id, row.version, from_column(row.subject), row.kind, row.name, tuple(row.conversations or ()), *row[6:]]
 
 
 def _stale() -> ConflictError:

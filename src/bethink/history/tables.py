@@ -9,17 +9,11 @@ from bethink.storage.schema import Id, Time, metadata
 
 
 def key_of(id: str) -> str:
-    return hashlib.sha256(id.encode(errors="surrogatepass")).hexdigest()[:32]
+    return hashlib.sha256(id.encode()).hexdigest()[:32]
 
 
 def _spanning(table: Table, part: Part) -> Condition:
     return (table.c.first <= part.turns[-1]) & (table.c.last >= part.turns[0]) if part.turns else false()
-
-
-def _of_conversation(table: Table, part: Part) -> Condition:
-    if part.before:
-        return table.c.updated_at < part.before
-    return table.c.conversation.in_(part.conversations) | table.c.key.in_(list(map(key_of, part.conversations)))
 
 
 summaries = Table(
@@ -43,12 +37,13 @@ sessions = Table(
     Column("id", JSON, nullable=False),
     Column("kind", Text, nullable=False),
     Column("name", Text),
-    Column("conversation", Id),
+    Column("conversations", JSON(none_as_null=True)),
     Column("version", Text, nullable=False),
     Column("previous", Text),  # the version that the last save replaced
+    Column("actor", Text),
     Column("created_at", Time, nullable=False),
     Column("updated_at", Time, nullable=False),
     Column("data", LargeBinary, nullable=False),
     Index("bethink_sessions_by_key", "project", "key"),
-    info=holds("sessions", section="sessions", in_part=_of_conversation),
+    info=holds("sessions", section="sessions", in_part=lambda table, part: table.c.key.in_(part.sessions)),
 )

@@ -1,5 +1,6 @@
 """A conversation's turns in order of time, and the layered stretches into which the older ones fall."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -29,15 +30,19 @@ class Stretch(NamedTuple):
         return [Stretch(self.level - 1, at, at + size) for at in range(self.start, self.stop, size)]
 
 
-def layered(count: int) -> list[Stretch]:
-    """Covers the first `count` turns, the oldest most coarsely. More turns only ever join stretches together."""
+def layered(count: int, gone: int = 0) -> list[Stretch]:
+    """Covers the first `count` turns, as if `gone` more stood before them. More turns only ever join stretches."""
     stretches: list[Stretch] = []
     while left := count - (start := stretches[-1].stop if stretches else 0):
-        level, size = (1, SHORTEST) if left >= SHORTEST else (0, left)
-        while level and size * FAN <= left:
-            level, size = level + 1, size * FAN
+        level, size = 0, min(left, SHORTEST - (start + gone) % SHORTEST)
+        while (longer := _length(level + 1)) <= left and (start + gone) % longer == 0:
+            level, size = level + 1, longer
         stretches.append(Stretch(level, start, start + size))
     return stretches
+
+
+def _length(level: int) -> int:
+    return int(SHORTEST * FAN ** (level - 1))
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,22 @@ class Thread:
     def id_of(self, stretch: Stretch) -> str:
         """The same in any store, and for as long as the stretch has the same turns."""
         return f"{stretch.level} {self.source(stretch.start).id} {self.source(stretch.stop - 1).id}"
+
+    def stretches(self, count: int, summarised: Sequence[str]) -> list[Stretch]:
+        """Covers the first `count` turns, in step with the longest stretch that a model has already summarised.
+
+        So its work stays of use when older turns expire. `summarised` has their ids, oldest first.
+        """
+        for id in sorted(summarised, key=lambda id: id[0])[::-1]:
+            if (start := self._numbers.get(id[2:].partition(" ")[0])) is not None and id[0] in "123456789":
+                stop = start + _length(int(id[0]))
+                if stop <= len(self) and self.id_of(Stretch(int(id[0]), start, stop)) == id:
+                    return layered(count, -start % (stop - start))
+        return layered(count)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {self.source(turn).id: turn for turn in range(len(self))}
 
     def offsets(self, stretch: Stretch) -> tuple[int, int]:
         turns = self.fields[Field.TURN, self.span(stretch.start, stretch.stop)]

@@ -50,6 +50,11 @@ def register(
     return known
 
 
+def current_name(connection: Connection) -> str | None:
+    name: str | None = connection.scalar(select(embedders.c.name).filter_by(current=True))
+    return name
+
+
 def is_current(connection: Connection, embedder: int | None) -> bool:
     return bool(connection.scalar(_IS_CURRENT, {"id": embedder}))
 

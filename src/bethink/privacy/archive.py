@@ -9,13 +9,13 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 from typing_extensions import TypedDict
 
 from bethink import limits
-from bethink.arguments import Bytes, Metadata, Moment, Name, Offset, Text, check, refusal
+from bethink.arguments import Bytes, Metadata, Moment, Name, Offset, Owner, Text, check, refusal
 from bethink.errors import InvalidArgumentError, InvalidExportError, LimitError
 from bethink.facts.claims import Claim
 from bethink.facts.results import Refusal
 from bethink.history.sessions import Kind
 from bethink.procedures.submission import Submission
-from bethink.subjects import SHARED, Subject
+from bethink.subjects import Subject, from_json
 
 FORMAT, VERSION = "bethink-export", 1
 
@@ -51,6 +51,9 @@ class FeedbackRow(TypedDict):
     proposed_object: Note | None
     recorded_at: Moment
     promoted_at: Moment | None
+    recorded_by: Name | None
+    promoted_by: Name | None
+    replacement: Name | None
 
 
 class ReportRow(TypedDict):
@@ -67,13 +70,13 @@ class SummaryRow(TypedDict):
 
 
 class SessionRow(TypedDict):
-    key: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
     id: Annotated[str, Field(max_length=limits.SESSION_ID)]
     kind: Kind
     name: Name | None
-    conversation: Name | None
+    conversations: list[Name | None] | None
     version: Name
     previous: Name | None
+    actor: Name | None
     created_at: Moment
     updated_at: Moment
     data: Bytes
@@ -109,12 +112,9 @@ def written(sections: Sections, **about: Any) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, **about, "rows": rows, "digest": _digest(plain), "sections": plain}
 
 
-def read(export: object) -> Sections:
+def read(export: Mapping[str, Any]) -> Sections:
     """Checks each row by itself. Raises `InvalidExportError` or `LimitError`."""
-    if not isinstance(export, Mapping) or export.get("format") != FORMAT:
-        raise InvalidExportError("export: not an export of Bethink's. Pass the dict that export() gave.")
-    if export.get("version") != VERSION:
-        raise InvalidExportError("export.version: not one that this release can read. Upgrade Bethink.")
+    _require_ours(export)
     sections, rows = export.get("sections"), export.get("rows")
     if not isinstance(sections, Mapping) or not isinstance(rows, Mapping):
         raise InvalidExportError("export: its sections, or their counts, are missing.")
@@ -142,10 +142,18 @@ def read(export: object) -> Sections:
 
 
 def subject_of(export: Mapping[str, Any]) -> Subject:
+    _require_ours(export)
     try:
-        return SHARED if export["subject"] is None else check("subject", Name, export["subject"])
+        return check("subject", Owner, from_json(export["subject"]))  # type: ignore[no-any-return]
     except (KeyError, InvalidArgumentError):
         raise InvalidExportError("export.subject: missing, or not a person's id.") from None
+
+
+def _require_ours(export: object) -> None:
+    if not isinstance(export, Mapping) or export.get("format") != FORMAT:
+        raise InvalidExportError("export: not an export of Bethink's. Pass the dict that export() gave.")
+    if export.get("version") != VERSION:
+        raise InvalidExportError("export.version: not one that this release can read. Upgrade Bethink.")
 
 
 def _text(sections: Mapping[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """All that is held of one subject, as of one moment."""
 
+from collections.abc import Container
 from dataclasses import asdict
 from typing import Any
 
@@ -19,17 +20,32 @@ from bethink.recall.passages import passages
 from bethink.runtime import Runtime
 from bethink.storage.holdings import Condition
 from bethink.storage.schema import now
+from bethink.subjects import from_column, to_json
 from bethink.turns.messages import ROLES
 from bethink.turns.tables import jobs, turns
 
 
-def export(runtime: Runtime, project: str, subject: str) -> dict[str, Any]:
+def export(runtime: Runtime, project: str, subject: str, only: Container[int] | None = None) -> dict[str, Any]:
+    """With `only`, just the turns at these offsets and what is held by turn."""
     with runtime.database.snapshot() as connection:
         sections = _sections(connection, runtime, project, subject)
-    written = archive.written(sections, project=project, subject=subject or None, exported_at=now().isoformat())
+    if only is not None:
+        sections = _of_turns(sections, only)
+    written = archive.written(
+        sections, project=project, subject=to_json(from_column(subject)), exported_at=now().isoformat()
+    )
     with runtime.database.write(project) as connection:
         ledger.record(connection, project, "export", **{name: rows for name, rows in written["rows"].items() if rows})
     return written
+
+
+def _of_turns(sections: Any, offsets: Container[int]) -> Any:
+    return {
+        name: [
+            row for row in rows if (row.get("turn") if isinstance(row, dict) else getattr(row, "turn", None)) in offsets
+        ]
+        for name, rows in sections.items()
+    }
 
 
 def _sections(connection: Connection, runtime: Runtime, project: str, subject: str) -> archive.Sections:

@@ -13,7 +13,7 @@ from bethink.facts.claims import NEVER, Claim
 from bethink.facts.dossier import Dossier
 from bethink.facts.forming import FORM
 from bethink.facts.tables import feedback, refusals, reports
-from bethink.history.tables import sessions, summaries
+from bethink.history.tables import key_of, sessions, summaries
 from bethink.observing import Prepared
 from bethink.paging import batches
 from bethink.privacy.archive import Sections
@@ -28,7 +28,7 @@ from bethink.turns.queue import Job
 from bethink.turns.redaction import Redact
 from bethink.turns.tables import tombstones, turns
 
-_UNIQUE = {"turns": ("turn", "id", "key"), "refusals": ("turn",), "feedback": ("id",), "sessions": ("key",)}
+_UNIQUE = {"turns": ("turn", "id", "key"), "refusals": ("turn",), "feedback": ("id",), "sessions": ("id",)}
 
 
 def store(runtime: Runtime, project: str, subject: Subject, given: Sections) -> dict[str, int]:
@@ -43,7 +43,7 @@ def store(runtime: Runtime, project: str, subject: Subject, given: Sections) -> 
             counts = {"turns": len(prepared), "claims": len(given["claims"])}
         counts["sessions"] = _store_sessions(connection, owner, given)
         counts["runs"] = len(runs := withdrawal.not_held(connection, project, given["runs"]))
-        filing.enqueue(connection, project, owner["subject"] or None, runtime.vetting, runs)
+        filing.enqueue(connection, project, subject if isinstance(subject, str) else None, runtime.vetting, runs)
         ledger.record(connection, project, "import", **counts)
     runtime.worker.wake()
     return counts
@@ -63,7 +63,7 @@ def require_redacted(given: Sections, redact: Redact) -> None:
 def _draft(place: int, row: Mapping[str, Any], subject: Subject) -> log.Draft:
     given = {name: row[name] for name in ("messages", "occurred_at", "conversation", "metadata")}
     try:
-        return observing.draft(**given, subject=subject)
+        return observing.as_given(**given, subject=subject)
     except InvalidArgumentError as error:
         kind = InvalidExportError if type(error) is InvalidArgumentError else type(error)
         raise kind(f"export.sections.turns[{place}].{error}") from None
@@ -100,9 +100,9 @@ def _is_sound(claim: Claim, turn: log.Draft, found: Sequence[passages.Analysed])
         return False
     times = filter(None, (claim.said_at, claim.since, claim.known_from, claim.known_until, *claim.pins))
     return (
-        claim.quote in ("", turn.messages[claim.ordinal].content[claim.start : claim.stop])
+        (claim.quote == turn.messages[claim.ordinal].content[claim.start : claim.stop] or claim.closure == "removed")
         and claim.id.isprintable()
-        and len(claim.id) <= 64
+        and 0 < len(claim.id) <= 64
         and all(time.tzinfo and 1000 <= time.year <= 9000 for time in times)
         and (claim.closure == "removed" or (claim.closure is None) == (claim.known_until is None))
     )
@@ -169,13 +169,13 @@ def _store_turns(
 
 
 def _store_sessions(connection: Connection, owner: Mapping[str, str], given: Sections) -> int:
-    held = dict(connection.execute(select(sessions.c.key, sessions.c.version).filter_by(**owner)).all())
+    held = dict(connection.execute(select(sessions.c.id, sessions.c.version).filter_by(**owner)).all())
     for place, row in enumerate(given["sessions"]):
-        if held.get(row["key"], row["version"]) != row["version"]:
+        if held.get(row["id"], row["version"]) != row["version"]:
             raise ConflictError(
                 f"The subject has another version of sessions[{place}]. Nothing was stored. Delete that one first."
             )
-    new = [{**row, **owner} for row in given["sessions"] if row["key"] not in held]
+    new = [{**row, **owner, "key": key_of(row["id"])} for row in given["sessions"] if row["id"] not in held]
     if new:
         connection.execute(insert(sessions), new)
     return len(new)

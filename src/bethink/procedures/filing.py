@@ -50,13 +50,11 @@ _INSERT_RUN = insert(runs)
 def enqueue(
     connection: Connection, project: str, subject: str | None, vetting: Vetting, submitted: Sequence[Submission]
 ) -> None:
-    """An answer is queued only if something will read it, and an origin only if there is a turn to erase it with."""
+    """An answer is queued only if something will read it, and whence it came only if it has a subject."""
     kind, read = FILE if vetting.guard is None else VET, vetting.reads_answers
-    kept = [
-        replace(run, answer=run.answer * read, origin=subject and run.origin, review=run.review or vetting.review)
-        for run in submitted
-    ]
-    queue.add(connection, [Job(kind, project, subject, None, None, run.payload, run.scope, run.origin) for run in kept])
+    kept = [replace(run, answer=run.answer * read, review=run.review or vetting.review) for run in submitted]
+    kept = kept if subject else [replace(run, origin=None, conversation=None) for run in kept]
+    queue.add(connection, [Job(kind, project, subject, None, None, run.payload, run.scope) for run in kept])
 
 
 def placed(
@@ -111,7 +109,7 @@ def file(vetting: Vetting, claimed: Sequence[Job]) -> Results:
 def embed(embedding: Embedding, claimed: Sequence[Job]) -> Results:
     """The second job."""
     embedder = embedding.load().id
-    texts = [job.payload["request"] or "?" for job in claimed]  # endpoints refuse an empty text
+    texts = [job.payload["text"] or "?" for job in claimed]  # endpoints refuse an empty text
     vectors = dict(zip((job.id for job in claimed), embedding.texts(texts), strict=True))
 
     def write(connection: Connection, live: Sequence[Job]) -> None:
@@ -119,7 +117,7 @@ def embed(embedding: Embedding, claimed: Sequence[Job]) -> Results:
         for job in live:
             book = books[job.project, job.scope]
             row = {"vector": vectors[job.id], "embedder": embedder, "revision": book.revision}
-            connection.execute(_SET_VECTOR, book.key(job.payload["id"]) | row)
+            connection.execute(_SET_VECTOR, book.key(job.payload["request"]) | row)
 
     return write
 
@@ -129,13 +127,13 @@ def embed_again(connection: Connection, embedder: int) -> None:
     same = (
         (runs.c.project == requests.c.project) & (runs.c.scope == requests.c.scope) & (runs.c.request == requests.c.id)
     )
-    kept = select(*runs.c["project", "subject", "scope", "origin", "request", "text"]).join_from(runs, requests, same)
+    kept = select(*runs.c["project", "subject", "scope", "id", "request", "text"]).join_from(runs, requests, same)
     rows = connection.execute(kept.where(requests.c.embedder != embedder, runs.c.text.is_not(None)))
     once = {(row.project, row.scope, row.request): row for row in rows}.values()
     queue.add(
         connection,
         [
-            _embedding(Job(EMBED, row.project, row.subject, scope=row.scope, origin=row.origin), row.request, row.text)
+            _embedding(Job(EMBED, row.project, row.subject, scope=row.scope), row.id, row.request, row.text)
             for row in once
         ],
     )
@@ -162,7 +160,7 @@ def _file(book: Book, job: Job, run: Submission) -> str | None:
     if known is None:
         connection.execute(insert(requests), book.stamp | {"id": request, "terms": terms})
     if known is None or not registry.is_current(connection, known.embedder):
-        queue.add(connection, [_embedding(job, request, run.request)])
+        queue.add(connection, [_embedding(job, run.id, request, run.request)])
     procedure, outcome = _place(book, run)
     row = book.place | {name: getattr(run, name) for name in COLUMNS}
     row |= {"procedure": procedure, "request": request, "outcome": outcome}
@@ -173,8 +171,8 @@ def _file(book: Book, job: Job, run: Submission) -> str | None:
     return procedure
 
 
-def _embedding(job: Job, request: str, text: str) -> Job:
-    return replace(job, kind=EMBED, payload={"id": request, "request": text}, attempts=0)
+def _embedding(job: Job, run: str, request: str, text: str) -> Job:
+    return replace(job, kind=EMBED, payload={"id": run, "request": request, "text": text}, attempts=0)
 
 
 def _place(book: Book, run: Submission) -> tuple[str, Outcome]:

@@ -41,6 +41,7 @@ class Submission:
     request: Annotated[Text, Field(max_length=limits.QUESTION_READ)]
     origin: Name | None = None
     """See `origin_of`."""
+    conversation: Name | None = None
     answer: Annotated[str, Field(max_length=limits.ANSWER_READ)] = ""
     steps: Annotated[tuple[Step, ...], Field(max_length=limits.PROCEDURE_STEPS), AfterValidator(_sound)]
     """Empty for a run that is queued for its lessons alone."""

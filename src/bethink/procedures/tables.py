@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, Table, Text
 
-from bethink.storage.holdings import Condition, Part, holds
+from bethink.storage.holdings import holds
 from bethink.storage.schema import Id, Time, metadata
 
 COUNTS = ("runs", "successes", "judged", "judged_successes", "passed_over")
@@ -14,10 +14,6 @@ def _of_scope(name: str, *columns: Any, info: Any = None) -> Table:
     """Only runs name a subject. The other rows are worked out from them, and go when no run supports them."""
     key = Column("project", Id, primary_key=True), Column("scope", Id, primary_key=True)
     return Table(name, metadata, *key, *columns, info=info or holds(name.removeprefix("bethink_"), section=None))
-
-
-def _of_part(table: Table, part: Part) -> Condition:
-    return table.c.occurred_at < part.before if part.before else table.c.origin.in_(part.origins)
 
 
 def _indexed(name: str, *columns: Any) -> Table:
@@ -80,6 +76,7 @@ runs = _of_scope(
     Column("request", Id, nullable=False),
     Column("text", Text),  # the request, masked; kept only with a subject, by whom it can be erased
     Column("origin", Id),  # with a subject, a digest of the message that asked, by which it goes with that turn
+    Column("conversation", Id),  # with a subject
     Column("task", Id, nullable=False),  # a digest of its messages, by which a capture of more of them finds it
     Column("length", Integer, nullable=False),  # of the task, in messages
     Column("suggested", Id),  # the procedure that the run was given
@@ -95,5 +92,5 @@ runs = _of_scope(
     Index("bethink_runs_by_procedure", "project", "scope", "procedure", "occurred_at"),
     Index("bethink_runs_by_task", "project", "scope", "task"),
     Index("bethink_runs_by_subject", "project", "subject"),  # of the rows that have one
-    info=holds("runs", section="runs", in_part=_of_part),
+    info=holds("runs", section="runs", in_part=lambda table, part: table.c.id.in_(part.runs)),
 )

@@ -21,24 +21,30 @@ from bethink.turns.tables import jobs
 _BATCH = 1_000
 
 
-def run(connection: Connection, project: str, scope: str, id: str) -> Run | None:
+def run(connection: Connection, project: str, scope: str, id: str, subject: str | None) -> Run | None:
     row = connection.execute(select(runs).filter_by(project=project, scope=scope, id=id)).first()
-    return to_run(row) if row else None
+    return to_run(row) if row and subject in (None, row.subject) else None
 
 
 def give_verdict(
-    connection: Connection, project: str, scope: str, id: str, worked: bool | None, ratings: Mapping[str, float]
+    connection: Connection,
+    project: str,
+    scope: str,
+    id: str,
+    subject: str | None,
+    worked: bool | None,
+    ratings: Mapping[str, float],
 ) -> None:
     changes = {} if worked is None else {"human_verdict": worked}
     waiting = filing.queued(project, scope)
-    ids = [job.id for job in connection.execute(waiting) if job.payload["id"] == id]
+    ids = [job.id for job in connection.execute(waiting) if job.payload["id"] == id and subject in (None, job.subject)]
     queued = connection.execute(waiting.where(jobs.c.id.in_(ids)).with_for_update()).all()
     for job in queued:  # the worker reads the payload again as it files the run
         payload = job.payload | changes | {"ratings": job.payload["ratings"] | dict(ratings)}
         connection.execute(update(jobs).filter_by(id=job.id).values(payload=payload))
     book = Book.open(connection, project, scope)
     old = connection.execute(select(runs).filter_by(**book.place, id=id)).mappings().first()
-    if old is None:
+    if old is None or subject not in (None, old["subject"]):
         if queued:
             return
         raise NotFoundError("id: this scope has no such run. It may have been refused or pruned.")

@@ -1,10 +1,12 @@
 """A person's runs, taken out of the scopes that they taught, or written out for an export."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, Select, Table, delete, func, select
 
 from bethink.procedures import filing, graph, upkeep
 from bethink.procedures.book import Book
@@ -12,6 +14,38 @@ from bethink.procedures.submission import Submission
 from bethink.procedures.tables import procedures, runs, tallies
 from bethink.storage.holdings import Condition
 from bethink.turns.tables import jobs
+
+
+class Asked(NamedTuple):
+    """Whence a run came."""
+
+    subject: str
+    id: str
+    origin: str | None
+    conversation: str | None
+    at: datetime
+
+
+def asked(connection: Connection, project: str, subject: str | None, before: datetime | None = None) -> list[Asked]:
+    """The runs, filed or queued, of one subject or of any."""
+
+    def theirs(table: Table, *columns: str) -> Select[*tuple[Any, ...]]:
+        whose = table.c.subject.is_not(None) if subject is None else table.c.subject == subject
+        return select(*table.c["subject", *columns]).where(table.c.project == project, whose)
+
+    filed = theirs(runs, "id", "origin", "conversation", "occurred_at")
+    found = [Asked(*row) for row in connection.execute(filed.where(runs.c.occurred_at < before) if before else filed)]
+    for owner, payload in connection.execute(theirs(jobs, "payload").where(filing.IS_RUN)):
+        run = Submission.of(payload)
+        if before is None or run.occurred_at < before:
+            found.append(Asked(owner, run.id, run.origin, run.conversation, run.occurred_at))
+    return found
+
+
+def jobs_of(connection: Connection, project: str, subject: str, ids: Container[str]) -> list[int]:
+    """The jobs that hold these runs' requests."""
+    waiting = select(jobs.c.id, jobs.c.payload).filter_by(project=project, subject=subject)
+    return [id for id, payload in connection.execute(waiting.where(jobs.c.scope.is_not(None))) if payload["id"] in ids]
 
 
 def withdraw(connection: Connection, project: str, doomed: Condition) -> Counter[str]:

@@ -21,6 +21,7 @@ from bethink.turns.messages import ROLES, Role
 # A sitting is a stretch of one conversation without a long pause. Its passages lend each other context.
 _PAUSE = timedelta(hours=1)
 _SITTING_TURNS = 24
+_SHORTEST_PIECE = 200  # characters; it spares each piece of a long message a copy of the whole
 
 
 class Field(IntEnum):
@@ -63,6 +64,7 @@ class Entry(NamedTuple):
     role: Role
     name: str | None
     text: str
+    whole: bool
 
 
 @dataclass(slots=True)
@@ -138,7 +140,8 @@ class SubjectIndex(Index):
                 )
                 terms.append(held)
                 sitting.last = here
-                self.entries.append(Entry(source, number, ordinal, start, role, name, content[start:stop]))
+                whole = len(content) - (stop - start) < _SHORTEST_PIECE and content[start:stop] == content.strip()
+                self.entries.append(Entry(source, number, ordinal, start, role, name, content[start:stop], whole))
                 self._objects_size += 200 + (stop - start) * (1 if content.isascii() else 2)
         if rows:
             self._fields = with_room(self._fields, len(self), axis=1)

@@ -1,7 +1,7 @@
 """Filling a budget of characters, and writing what the model reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from bethink.arguments import clip
 from bethink.facts.results import Fact, Report
@@ -20,10 +20,13 @@ _QUOTED = 120  # characters
 class Packer:
     """Takes items in order of merit, in rounds that may each have a share of the budget."""
 
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: int, written: Callable[[Item], str] | None = None) -> None:
+        """`written` gives the characters that an item is charged for, where that is not its line in a frame."""
+        self.framed = written is None
+        self._written = written or (lambda item: f"{_line(item)}\n")
         self.passed: list[tuple[LeftOut, Item]] = []
         self._budget = budget
-        self._room = budget - frame.OVERHEAD
+        self._room = budget - frame.OVERHEAD * self.framed
         self._kept: dict[object, tuple[Item, str]] = {}
 
     @property
@@ -32,7 +35,7 @@ class Packer:
 
     @property
     def text(self) -> str:
-        return _framed(self._kept.values())
+        return _framed((item, line[:-1]) for item, line in self._kept.values())
 
     def fill(self, items: Iterable[Item], share: float = 1) -> None:
         allowance, misses = min(self._room, int(self._budget * share)), 0
@@ -41,8 +44,8 @@ class Packer:
             twin, twins_line = self._kept.get(saying, (None, ""))
             if twin and not isinstance(item, Passage):
                 continue
-            line = _line(item)
-            cost = len(line) - len(twins_line) if twin else len(line) + 1
+            line = self._written(item)
+            cost = len(line) - len(twins_line)
             if twin and (cost > allowance or _preference(item) < _preference(twin)):
                 self.passed.append(("repeat", item))
             elif cost <= allowance:

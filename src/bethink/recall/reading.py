@@ -32,7 +32,7 @@ class Reading:
     explain: bool
 
     def passage(self, place: int, framed: bool = False) -> Passage:
-        source, number, ordinal, start, role, name, text = self.ranking.entry(place)
+        source, number, ordinal, start, role, name, text, whole = self.ranking.entry(place)
         known = self.sources[source.subject]
         echo = role == "assistant" and known.echoes_the_past(text, source.occurred_at)
         return Passage(
@@ -41,6 +41,7 @@ class Reading:
             name=name,
             occurred_at=source.occurred_at,
             score=float(self.ranking.scores[place]),
+            similarity=float(self.ranking.measures.signals["meaning"][place]),
             outdated="outdated"
             if echo
             else known.index.outdated(source.turn, number, known.ask.as_of, known.ask.as_known_at),
@@ -48,6 +49,7 @@ class Reading:
             turn_id=source.id,
             ordinal=ordinal,
             start=start,
+            whole=whole,
             offset=source.turn,
             conversation=source.conversation,
             metadata={
@@ -64,29 +66,12 @@ def search(runtime: Runtime, project: str, ask: Ask, limit: int, explain: bool) 
 
 
 def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool) -> Recall:
-    written: dict[str, str] = {}
-    with_reports = "reports" in ask.surfaces and (ask.themes or "facts" not in ask.surfaces)
-    if with_reports and isinstance(ask.subject, str):
-        with runtime.database.read() as connection:
-            written = reports.stored(connection, project, ask.subject)
+    written = summaries_for(runtime, project, ask)
     with read(runtime, project, ask, explain) as (reading, degraded):
         if reading is None:
             return Recall(degraded=degraded)
-        ranking, sources, packer = reading.ranking, list(reading.sources.values()), Packer(budget)
-        found = facts.relevant(sources, ask, ranking) if with_reports or "facts" in ask.surfaces else []
-        shown = found if "facts" in ask.surfaces else []
-        places = relevance.relevant(ranking, limit=500 + budget // 20) if "passages" in ask.surfaces else []
-        if "facts" in ask.surfaces:
-            packer.fill(facts.standing(sources, ask), _STANDING)
-        if with_reports:
-            packer.fill(
-                _reports(sources, found, ranking, runtime.vocabulary, written), _REPORTS if shown or places else 1
-            )
-        packer.fill(shown, _OVERVIEW if ranking.query.about_everything else _FACTS)
-        packer.passed.clear()
-        passages = (reading.passage(place, framed=True) for place in places)
-        packer.fill(passages if ranking.query.asks_assistant else without_echoes(passages, found))
-        packer.fill(shown)
+        packer = Packer(budget)
+        places = pack(packer, reading, ask, runtime.vocabulary, written, most_passages=500 + budget // 20)
         items = packer.items
         telemetry.measure("recall.returned", len(items))
         return Recall(
@@ -97,6 +82,39 @@ def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool)
             degraded=degraded,
             explanation=_explanation(reading, places, packer) if explain else None,
         )
+
+
+def summaries_for(runtime: Runtime, project: str, ask: Ask) -> dict[str, str] | None:
+    """What a model has written of the subject's themes, or None if the question is not to have reports."""
+    if "reports" not in ask.surfaces or ("facts" in ask.surfaces and not ask.themes):
+        return None
+    with runtime.database.read() as connection:
+        return reports.stored(connection, project, ask.subject) if isinstance(ask.subject, str) else {}
+
+
+def pack(
+    packer: Packer,
+    reading: Reading,
+    ask: Ask,
+    vocabulary: Vocabulary,
+    written: Mapping[str, str] | None,
+    most_passages: int,
+) -> list[int]:
+    """Fills the budget, and gives the places of the passages that were relevant."""
+    ranking, sources = reading.ranking, list(reading.sources.values())
+    found = facts.relevant(sources, ask, ranking) if written is not None or "facts" in ask.surfaces else []
+    shown = found if "facts" in ask.surfaces else []
+    places = relevance.relevant(ranking, most_passages) if "passages" in ask.surfaces else []
+    if "facts" in ask.surfaces:
+        packer.fill(facts.standing(sources, ask), _STANDING)
+    if written is not None:
+        packer.fill(_reports(sources, found, ranking, vocabulary, written), _REPORTS if shown or places else 1)
+    packer.fill(shown, _OVERVIEW if ranking.query.about_everything else _FACTS)
+    packer.passed.clear()
+    passages = (reading.passage(place, packer.framed) for place in places)
+    packer.fill(passages if ranking.query.asks_assistant else without_echoes(passages, found))
+    packer.fill(shown)
+    return places
 
 
 @contextmanager

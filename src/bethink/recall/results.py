@@ -28,6 +28,8 @@ class Passage:
     occurred_at: datetime
     score: float
     """Higher is better. Scores compare within one answer only."""
+    similarity: float = field(repr=False)
+    """How near it is to the question in meaning, up to 1."""
     outdated: Outdated | None
     """Set if a fact that it states no longer holds."""
     subject: Subject
@@ -36,6 +38,8 @@ class Passage:
     """Which message of its turn it is from."""
     start: int = field(repr=False)
     """Where in that message it starts."""
+    whole: bool = field(repr=False)
+    """Whether it is all of that message."""
     offset: int = field(repr=False)
     """Its turn's place in the log."""
     conversation: str | None = field(repr=False)

@@ -98,7 +98,8 @@ class SQLite:
         """Clears deleted rows' bytes from the file and its log. False if a reader or a writer kept the log in use."""
         run = connection.exec_driver_sql
         try:
-            if run("PRAGMA page_count").scalar_one() >= scrubbing.MOST_PAGES:
+            # Either way the file has pages that could be mistaken for those of a tree.
+            if run("PRAGMA page_count").scalar_one() >= scrubbing.MOST_PAGES or run("PRAGMA auto_vacuum").scalar_one():
                 run("VACUUM")
                 return not run("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one()
             run("PRAGMA busy_timeout=250")  # writers wait as long as the checkpoint does

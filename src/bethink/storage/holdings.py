@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Table, and_
@@ -18,12 +17,10 @@ class Part:
 
     turns: Sequence[int] = ()
     """In order."""
-    conversations: Sequence[str] = ()
-    """Those whose saved sessions go."""
-    origins: Sequence[str] = ()
-    """Digests of the messages whose runs go."""
-    before: datetime | None = None
-    """Sessions and runs from before this go."""
+    sessions: Sequence[str] = ()
+    """By key, as the rest are by id."""
+    runs: Sequence[str] = ()
+    jobs: Sequence[int] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +41,8 @@ class Holding:
     """The section of an export that has its content. None if an import works it out again."""
     in_part: Callable[[Table, Part], Condition] | None = None
     """Which of a subject's rows go with a part of their turns."""
+    personal: Callable[[Table], Condition] | None = None
+    """Which rows can be erased at all, if not every one."""
 
     def rows(self, table: Table, doomed: Doomed) -> Condition | None:
         given = {name: getattr(doomed, name) for name in ("project", "subject", "scope")}
@@ -51,12 +50,13 @@ class Holding:
         if any(name not in table.c for name in narrowed) or (doomed.part and not self.in_part):
             return None
         part = [self.in_part(table, doomed.part)] if doomed.part and self.in_part else []
+        part += [self.personal(table)] if self.personal else []
         return and_(*(table.c[name] == value for name, value in narrowed.items()), *part)
 
 
-def holds(kind: str, *, section: str | None, in_part: Callable[[Table, Part], Condition] | None = None) -> Any:
+def holds(kind: str, **declared: Any) -> Any:
     """The `info` of a table whose rows are erased with their project, and with their subject or scope if it has one."""
-    return {"holding": Holding(kind, section, in_part)}
+    return {"holding": Holding(kind, **declared)}
 
 
 def impersonal() -> Any:

@@ -59,6 +59,7 @@ class Lane:
         self._stopping = False
         self._retry_at = self._pause = 0.0
         self._in_hand: Sequence[Job] = ()
+        self._served: dict[str, str] = {}  # the project that each kind of job was last taken from
         self._thread = threading.Thread(target=self._run, name="bethink-worker", daemon=True)
         self._thread.start()
 
@@ -139,7 +140,11 @@ class Lane:
                 return _POLL if due is None else (due - now()).total_seconds()
             _require_current(connection, handler)
         with self._database.write() as connection:
-            claimed = self._in_hand = queue.claim(connection, handler.kind, handler.batch, handler.lease)
+            after = self._served.get(handler.kind, "")
+            claimed, self._served[handler.kind] = queue.claim(
+                connection, handler.kind, handler.batch, handler.lease, after
+            )
+            self._in_hand = claimed
         try:
             if claimed:
                 self._attempt(handler, claimed)

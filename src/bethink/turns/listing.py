@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from bethink.models import registry
 from bethink.paging import Page, page
-from bethink.subjects import EVERYONE, SHARED_COLUMN, Pool, to_column
+from bethink.subjects import ANONYMOUS_COLUMN, EVERYONE, SHARED_COLUMN, Pool, to_column
+from bethink.turns import queue
 from bethink.turns.log import Turn, from_row
-from bethink.turns.tables import subjects, turns
+from bethink.turns.tables import projects, subjects, turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,17 @@ class Person:
     turns: int
     first_at: datetime
     last_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    project: str
+    people: int
+    turns: int
+    embedder: str | None
+    """The name of the one that makes the store's vectors."""
+    freshness: queue.Freshness
+    jobs: tuple[queue.Backlog, ...]
 
 
 def list_turns(
@@ -33,10 +46,26 @@ def list_turns(
     return page([from_row(row) for row in rows], limit, lambda turn: turn.offset)
 
 
+def status(connection: Connection, project: str) -> Status:
+    people = func.count().filter(subjects.c.subject.not_in([SHARED_COLUMN, ANONYMOUS_COLUMN]))
+    count, total = connection.execute(
+        select(people, func.sum(subjects.c.turns)).where(subjects.c.project == project)
+    ).one()
+    jobs = tuple(queue.backlog(connection, project))
+    return Status(
+        project, count, int(total or 0), registry.current_name(connection), queue.freshness(connection, project), jobs
+    )
+
+
+def list_projects(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(projects.c.project).order_by(projects.c.project)))
+
+
 def list_people(connection: Connection, project: str, after: str | None, limit: int) -> Page[Person, str]:
     rows = connection.execute(
         select(subjects.c.subject, subjects.c.turns, subjects.c.first_at, subjects.c.last_at)
         .where(subjects.c.project == project, subjects.c.subject > (after or SHARED_COLUMN))
+        .where(subjects.c.subject != ANONYMOUS_COLUMN)
         .order_by(subjects.c.subject)
         .limit(limit + 1)
     )

@@ -42,8 +42,8 @@ class Draft:
     messages: tuple[Message, ...]
     occurred_at: datetime
     conversation: str | None
-    key: bytes | None
-    """See `digest`."""
+    key: str | bytes | None
+    """As it was given, or as another store kept it."""
     metadata: Mapping[str, Any]
     id: str | None = None
     """This and the next are given only for a turn that another store has held."""
@@ -88,19 +88,15 @@ _BY_OFFSET = (
 _INSERT = insert(turns)
 
 
-def digest(key: object) -> bytes | None:
-    """What is stored of an idempotency key, which may itself name someone."""
-    return None if key is None else hashlib.sha256(str(key).encode()).digest()[:16]
-
-
 def append(connection: Connection, project: str, drafts: Sequence[Draft]) -> list[tuple[Turn, bool]]:
     """Gives each draft's turn, and whether it is new. A known key gives the turn that it was first stored as."""
     end = connection.execute(_TAKE_NUMBERS, {"project": project, "count": len(drafts)}).scalar_one()
-    known = _by_key(connection, project, [draft.key for draft in drafts if draft.key])
+    keys = [_digest(draft.key) for draft in drafts]
+    known = _by_key(connection, project, list(filter(None, keys)))
     offsets, recorded_at = count(end - len(drafts)), now()
     results, rows = [], []
-    for draft in drafts:
-        if (key := draft.key) in known:
+    for draft, key in zip(drafts, keys, strict=True):
+        if key in known:
             results.append((_replay(known[key], draft), False))
             continue
         turn = Turn(
@@ -158,6 +154,11 @@ def _to_row(turn: Turn) -> dict[str, Any]:
         "metadata": turn.metadata,
         "messages": [message.to_dict() for message in turn.messages],
     }
+
+
+def _digest(key: str | bytes | None) -> bytes | None:
+    """What is stored of an idempotency key, which may itself name someone."""
+    return hashlib.sha256(key.encode()).digest()[:16] if isinstance(key, str) else key
 
 
 def _by_key(connection: Connection, project: str, keys: Sequence[bytes]) -> dict[bytes | None, Turn]:

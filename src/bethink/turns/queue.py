@@ -27,7 +27,6 @@ class Job:
     part: int | None = None
     payload: Any = None
     scope: str | None = None
-    origin: str | None = None
     id: int | None = None
     """Set by the database. A job that carries on from another takes over its id, and so its place."""
     attempts: int = 0
@@ -47,13 +46,27 @@ class Freshness:
     """Jobs that failed every attempt. They count as passed; their turns are still found by words."""
 
 
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    """Jobs of one kind that are in the same state."""
+
+    project: str
+    kind: str
+    error: str | None
+    """Of their last attempt."""
+    pending: int
+    parked: int
+
+
 _INSERT = insert(jobs)
 _FIELDS = [jobs.c[name] for name in Job.__slots__]
 _NEXT_DUE = select(func.min(jobs.c.due_at)).where(jobs.c.kind == bindparam("kind"), jobs.c.due_at.is_not(None))
+_ANY_DUE = select(jobs.c.due_at).filter_by(kind=bindparam("kind")).where(jobs.c.due_at <= bindparam("now")).limit(1)
 _DUE = (
     select(jobs.c.id)
     .where(jobs.c.kind == bindparam("of_kind"), jobs.c.due_at <= bindparam("now"))
-    .order_by(jobs.c.due_at, jobs.c.id)
+    .where(jobs.c.project > bindparam("after"))
+    .order_by(jobs.c.project, jobs.c.due_at, jobs.c.id)
     .limit(bindparam("limit"))
     .with_for_update(skip_locked=True)
     .cte("due")
@@ -72,14 +85,30 @@ def add(connection: Connection, new: Sequence[Job]) -> None:
 
 
 def next_due(connection: Connection, kind: str) -> datetime | None:
-    due: datetime | None = connection.scalar(_NEXT_DUE, {"kind": kind})
+    due: datetime | None = connection.scalar(_ANY_DUE, {"kind": kind, "now": now()}) or connection.scalar(
+        _NEXT_DUE, {"kind": kind}
+    )
     return due
 
 
-def claim(connection: Connection, kind: str, limit: int, lease: timedelta) -> list[Job]:
-    """Leases the jobs of this kind that have been due longest."""
-    rows = connection.execute(_CLAIM, {"of_kind": kind, "now": now(), "until": now() + lease, "limit": limit})
-    return _in_order(rows)
+def claim(connection: Connection, kind: str, limit: int, lease: timedelta, after: str) -> tuple[list[Job], str]:
+    """Leases jobs from the projects in turn, starting `after` one, so that no backlog holds up another project.
+
+    Also gives the project at which it stopped.
+    """
+    claimed: list[Job] = []
+    for start in dict.fromkeys([after, ""]):
+        if len(claimed) < limit:
+            terms = {
+                "of_kind": kind,
+                "after": start,
+                "now": now(),
+                "until": now() + lease,
+                "limit": limit - len(claimed),
+            }
+            claimed += (more := _in_order(connection.execute(_CLAIM, terms)))
+            after = max((job.project for job in more), default=after)
+    return claimed, after
 
 
 def finish(connection: Connection, claimed: Sequence[Job]) -> list[Job]:
@@ -136,6 +165,14 @@ def freshness(connection: Connection, project: str) -> Freshness:
     ).one()
     formed = count if oldest is None else oldest
     return Freshness(count - 1 if count else None, formed - 1 if formed else None, pending, total - pending)
+
+
+def backlog(connection: Connection, project: str | None = None) -> list[Backlog]:
+    """The jobs that wait, by project, kind and last error."""
+    grouped = jobs.c.project, jobs.c.kind, jobs.c.error
+    query = select(*grouped, func.count(jobs.c.due_at), func.count() - func.count(jobs.c.due_at))
+    query = query if project is None else query.filter_by(project=project)
+    return [Backlog(*row) for row in connection.execute(query.group_by(*grouped).order_by(*grouped[:2]))]
 
 
 def _in_order(rows: Iterable[Sequence[Any]]) -> list[Job]:

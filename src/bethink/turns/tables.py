@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Column, Index, Integer, LargeBinary, Table, Text
 
-from bethink.storage.holdings import Condition, Part, by_turn, holds, impersonal
+from bethink.storage.holdings import by_turn, holds, impersonal
 from bethink.storage.schema import Id, Serial, Time, metadata
 
 projects = Table(
@@ -61,10 +61,6 @@ tombstones = Table(
 )
 
 
-def _for_part(table: Table, part: Part) -> Condition:
-    return by_turn(table, part) | table.c.origin.in_(part.origins)
-
-
 jobs = Table(
     "bethink_jobs",
     metadata,
@@ -75,12 +71,12 @@ jobs = Table(
     Column("turn", BigInteger),
     Column("part", Integer),  # a long turn makes several jobs
     Column("scope", Id),
-    Column("origin", Id),  # as in a run's row
     Column("payload", JSON(none_as_null=True)),
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("due_at", Time),  # pushed on by a lease or a back-off; NULL once parked
     Column("error", Text),
-    Index("bethink_jobs_due", "kind", "due_at", "id"),
+    Index("bethink_jobs_due", "kind", "project", "due_at", "id"),
+    Index("bethink_jobs_by_turn", "project", "turn"),
     sqlite_autoincrement=True,  # a late worker must never mistake a new job for the one that it ran
-    info=holds("jobs", section="jobs", in_part=_for_part),
+    info=holds("jobs", section="jobs", in_part=lambda table, part: by_turn(table, part) | table.c.id.in_(part.jobs)),
 )

@@ -62,8 +62,11 @@ class Worker(forks.Participant):
             lane.join(deadline)
         self._database.close()
 
-    def settle(self, project: str, timeout: float | None) -> None:
-        """Waits for the project's jobs that are queued now, or that those or a new embedder lead to."""
+    def settle(self, project: str, timeout: float | None, patient: bool = True) -> None:
+        """Waits for the project's jobs that are queued now, or that those or a new embedder lead to.
+
+        Only with a timeout, and if `patient`, does it wait out a model or a store that is down.
+        """
         deadline = None if timeout is None else time.monotonic() + timeout
         self.wake()
         earlier = [lane.retry() for lane in self._lanes]
@@ -72,12 +75,17 @@ class Worker(forks.Participant):
             # Only a failure since this call began counts, as the model may be back.
             blocked = {kind: lane.outage for lane in self._lanes if lane.outage not in earlier for kind in lane.blocked}
             with self._database.read() as connection:
-                if through is None and (self._embedding.loaded or blocked):
+                if through is None and (self._embedding.loaded or blocked or not any(self._groups)):
                     through = queue.newest(connection)
                 waiting = None if through is None else queue.waiting(connection, project, through)
             if waiting == set():
                 return
-            if deadline is None and waiting and waiting <= blocked.keys() and (outage := blocked[min(waiting)]):
+            if (
+                not (deadline and patient)
+                and waiting
+                and waiting <= blocked.keys()
+                and (outage := blocked[min(waiting)])
+            ):
                 kind = ModelUnavailableError if isinstance(outage, ModelUnavailableError) else StoreUnavailableError
                 raise kind(f"{describe(outage)} The work stays queued.")
             if deadline is not None and time.monotonic() >= deadline:

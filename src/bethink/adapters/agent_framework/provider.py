@@ -162,7 +162,7 @@ class MemoryProvider(af.ContextProvider):
         if current.is_idle:
             return _Turn(current, Injection(current, {}, False, []), "", [])
         if current.place.conversation not in (None, session.session_id):
-            session.state[CONVERSATION] = current.place.conversation
+            session.state[CONVERSATION] = [current.place.conversation]
         current.saving = not _in_tool.get()  # an agent that is another's tool is spoken to by a model
         current.forgotten = list(state.get(_FORGOTTEN, ()))
         current.forgotten_earlier = len(current.forgotten)

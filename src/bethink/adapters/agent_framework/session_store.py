@@ -4,22 +4,25 @@ import hashlib
 import json
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import agent_framework as af
 
 from bethink.adapters.lifecycle import project_of
 from bethink.aio import AsyncProject
-from bethink.arguments import Owner, check
+from bethink.arguments import Name, Owner, check
 from bethink.errors import InvalidArgumentError
 from bethink.memory import Project
+from bethink.recall.frame import without_frames
 from bethink.subjects import Subject
 from bethink.turns.redaction import Redact
 
-CONVERSATION = "bethink.conversation"
-"""The key in a session's state under which a provider notes a conversation that is not the session's id."""
+CONVERSATION = "bethink.conversations"
+"""The key in a session's state under which a provider lists the conversations that its turns were stored in."""
 
 _VERSIONS = "bethink.versions"
+_LEFT_OUT = "(Remembered text is not saved with a session. Search again.)"
 _WORDS = ("text", "result", "content", "exception", "arguments")
 _OUR_JSON = ("task", "turn")  # see `open_tasks` and `pauses`
 
@@ -65,7 +68,7 @@ class SessionStore(_Base):
             data,
             subject=subject,
             expected_version=versions.get(place),
-            conversation=session.state.get(CONVERSATION, session.session_id),
+            conversations=_conversations(session),
         )
         session.state[_VERSIONS] = versions | {place: saved.version}
 
@@ -81,13 +84,24 @@ class SessionStore(_Base):
         return hashlib.sha256(ascii(place).encode()).hexdigest()[:16]
 
     def _encoded(self, plain: dict[str, Any]) -> bytes:
-        if (redact := self._memory.sync.redact) is not str:
-            answered = {part.get("call_id") for part in _dicts(plain) if part.get("type") == "function_result"}
-            plain = _redacted(plain, redact, answered)
+        """Recalled text, such as a search's results, must not outlast an erasure in another conversation's session."""
+        redact = self._memory.sync.redact
         try:
-            return json.dumps(plain, separators=(",", ":")).encode()
+            text = json.dumps(plain, separators=(",", ":"))
         except (TypeError, ValueError):
             raise InvalidArgumentError("session: its state holds a value that is not JSON") from None
+        if redact is not str or "<memory " in text:
+            answered = {part.get("call_id") for part in _dicts(plain) if part.get("type") == "function_result"}
+            plain = _rewritten(plain, lambda words: redact(without_frames(words) or (words and _LEFT_OUT)), answered)
+            text = json.dumps(plain, separators=(",", ":"))
+        return text.encode()
+
+
+def _conversations(session: af.AgentSession) -> list[str | None]:
+    named = list(session.state.get(CONVERSATION, ()))
+    with suppress(InvalidArgumentError):  # no turn can have been stored under it
+        named.append(check("session_id", Name, session.session_id))
+    return named
 
 
 def _dicts(value: Any) -> Any:
@@ -97,17 +111,17 @@ def _dicts(value: Any) -> Any:
         yield from _dicts(item)
 
 
-def _redacted(value: Any, redact: Redact, answered: set[Any], said: bool = False) -> Any:
+def _rewritten(value: Any, rewrite: Redact, answered: set[Any], said: bool = False) -> Any:
     """The words of the messages in a session's state. A call that has yet to run must keep its arguments."""
     if isinstance(value, list):
-        return [_redacted(item, redact, answered, said) for item in value]
+        return [_rewritten(item, rewrite, answered, said) for item in value]
     if not isinstance(value, dict):
-        return redact(value) if said and isinstance(value, str) else value
+        return rewrite(value) if said and isinstance(value, str) else value
     if value.get("type") == "function_call" and value.get("call_id") not in answered:
         return value
-    return {
-        key: json.dumps(_redacted(json.loads(item), redact, answered))
-        if key in _OUR_JSON and isinstance(item, str) and item.startswith('{"')
-        else _redacted(item, redact, answered, said or key in _WORDS)
-        for key, item in value.items()
-    }
+    rewritten = {key: _rewritten(item, rewrite, answered, said or key in _WORDS) for key, item in value.items()}
+    for key in _OUR_JSON:
+        with suppress(KeyError, TypeError, ValueError):
+            if "place" in (held := json.loads(value[key])):
+                rewritten[key] = json.dumps(_rewritten(held, rewrite, answered))
+    return rewritten

@@ -19,6 +19,7 @@ def upgrade() -> None:
     _procedures()
     _history()
     _ledger()
+    _tokens()
 
 
 def _key(*names: str) -> list[sa.Column[str]]:
@@ -77,14 +78,14 @@ def _turns() -> None:
         sa.Column("turn", sa.BigInteger),
         sa.Column("part", sa.Integer),
         sa.Column("scope", ID),
-        sa.Column("origin", ID),
         sa.Column("payload", sa.JSON),
         sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),
         sa.Column("due_at", sa.BigInteger),
         sa.Column("error", sa.Text),
         sqlite_autoincrement=True,
     )
-    op.create_index("bethink_jobs_due", "bethink_jobs", ["kind", "due_at", "id"])
+    op.create_index("bethink_jobs_due", "bethink_jobs", ["kind", "project", "due_at", "id"])
+    op.create_index("bethink_jobs_by_turn", "bethink_jobs", ["project", "turn"])
 
 
 def _passages() -> None:
@@ -140,7 +141,10 @@ def _facts() -> None:
         sa.Column("proposed_object", sa.Text),
         sa.Column("recorded_at", sa.BigInteger, nullable=False),
         sa.Column("promoted_at", sa.BigInteger),
+        *(sa.Column(name, sa.Text) for name in ("recorded_by", "promoted_by", "replacement")),
     )
+    for table in ("bethink_claims", "bethink_feedback"):
+        op.create_index(f"{table}_by_id", table, ["project", "id"])
     op.create_table(
         "bethink_reports",
         *_key("project", "subject", "theme"),
@@ -191,6 +195,7 @@ def _procedures() -> None:
         *_required(ID, "procedure", "request", "task"),
         sa.Column("text", sa.Text),
         sa.Column("origin", ID),
+        sa.Column("conversation", ID),
         sa.Column("suggested", ID),
         *_required(sa.Integer, "length"),
         *_required(sa.Text, "outcome", "source"),
@@ -220,8 +225,9 @@ def _history() -> None:
         *_required(sa.JSON, "id"),
         *_required(sa.Text, "kind", "version"),
         sa.Column("name", sa.Text),
-        sa.Column("conversation", ID),
+        sa.Column("conversations", sa.JSON),
         sa.Column("previous", sa.Text),
+        sa.Column("actor", sa.Text),
         *_required(sa.BigInteger, "created_at", "updated_at"),
         *_required(sa.LargeBinary, "data"),
     )
@@ -239,3 +245,17 @@ def _ledger() -> None:
         *_required(sa.JSON, "counts"),
     )
     op.create_index("bethink_ledger_by_project", "bethink_ledger", ["project", "number"])
+
+
+def _tokens() -> None:
+    op.create_table(
+        "bethink_tokens",
+        *_key("id"),
+        *_required(ID, "digest", "project"),
+        *_required(sa.Text, "prefix", "name", "access"),
+        sa.Column("subject", ID),
+        *_required(sa.Boolean, "writes_shared", "reads_everyone", "reads_metrics"),
+        *_required(sa.BigInteger, "created_at"),
+        *(sa.Column(name, sa.BigInteger) for name in ("expires_at", "revoked_at")),
+    )
+    op.create_index("bethink_tokens_by_digest", "bethink_tokens", ["digest"], unique=True)

@@ -1,0 +1,3 @@
+from bethink.cli import main
+
+main()

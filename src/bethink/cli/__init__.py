@@ -1,0 +1,24 @@
+"""The `bethink` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+
+from bethink.cli import managing, serving
+from bethink.cli.commands import app
+from bethink.errors import BethinkError, InvalidArgumentError
+
+__all__ = ["app", "main", "managing", "serving"]
+
+
+def main() -> None:
+    """Exits with 2 for a mistake in the command, and with 1 for anything else that went wrong."""
+    from bethink.cli.output import complain
+
+    try:
+        app(prog_name="bethink")
+    except BethinkError as error:
+        complain(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InvalidArgumentError) else 1)
+    except OSError as error:
+        complain(f"Error: {error.strerror}{f': {os.fsdecode(error.filename)}' if error.filename else ''}")
+        sys.exit(1)

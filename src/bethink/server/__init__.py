@@ -1,0 +1,1 @@
+"""The same memory for many applications: over HTTP, and as MCP tools."""

@@ -1,0 +1,65 @@
+"""A route for each of the library's operations. `Memory("https://...")` calls these."""
+
+import inspect
+import sys
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from bethink import limits, telemetry
+from bethink.api.operations import OPERATIONS, Operation
+from bethink.arguments import refusal
+from bethink.errors import ForbiddenError, InvalidArgumentError, LimitError
+from bethink.server.callers import Caller
+from bethink.server.routes import Route
+from bethink.subjects import EVERYONE
+
+
+def routes() -> list[Route]:
+    return [
+        Route(
+            operation.name if operation.name.startswith("procedures.") else f"memory.{operation.name}",
+            operation.path,
+            operation.access,
+            operation.request,
+            operation.result,
+            partial(_answer, operation),
+            (inspect.getdoc(operation.handler) or "").partition("\n")[0],
+            large=operation.large,
+            slow=operation.slow,
+        )
+        for operation in OPERATIONS.values()
+    ]
+
+
+def _answer(operation: Operation, caller: Caller, body: bytes) -> bytes:
+    arguments = _arguments(operation, body)
+    _permit(operation, caller, arguments)
+    group = getattr(sys.modules[operation.handler.__module__], operation.handler.__qualname__.partition(".")[0])
+    with telemetry.operation(operation.name):
+        return operation.result.dump_json(operation.handler(group(caller.runtime, caller.project), **arguments))
+
+
+def _arguments(operation: Operation, body: bytes) -> dict[str, Any]:
+    if len(body) > limits.BODY_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > limits.BODY_VALUES:
+        raise LimitError(f"The body has more than the limit of {limits.BODY_VALUES:,} values. Make several calls.")
+    try:
+        return dict(operation.request.model_validate_json(body or b"{}"))
+    except ValidationError as error:
+        unknown = error.errors(include_input=False)[0]["type"] == "extra_forbidden"
+        refused = InvalidArgumentError("body: has a field that is not known") if unknown else refusal(error, ["body"])
+    raise refused
+
+
+def _permit(operation: Operation, caller: Caller, arguments: dict[str, Any]) -> None:
+    """A bound token's subject fills in for one that was left out."""
+    bound = caller.token.subject
+    if bound is not None and (operation.reach == "project" or arguments.get("everything")):
+        raise ForbiddenError("This token opens one person's memory, and not the whole project.")
+    if "subject" in arguments and arguments["subject"] is None:
+        arguments["subject"] = bound
+    named = [turn.subject for turn in arguments["turns"]] if operation.name == "observe" else [arguments.get("subject")]
+    for subject in set(named):
+        if subject is not None or operation.reach == "everyone":
+            caller.permit(EVERYONE if subject is None else subject, writes=operation.access != "read_only")
