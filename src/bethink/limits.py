@@ -52,3 +52,9 @@ IMPORT_ROWS = 2_000_000
 """In one section of an export."""
 IMPORT_CHARACTERS = 1_000_000_000
 """All of an export, as JSON."""
+
+DOCUMENT_BYTES = 64 * 2**20
+"""One file for `ingest`."""
+RECORD_CHARACTERS = 64_000_000
+"""One conversation, message or memory in a file for `import_files`, as JSON. The file may be of any size."""
+RECORD_DEPTH = 100

@@ -1,0 +1,34 @@
+"""Messages in OpenAI's format."""
+
+from bethink.errors import InvalidArgumentError
+from bethink.importers.fields import Fields
+from bethink.importers.said import Said, Setting, spoken
+
+_CONVERSATION = ("conversation_id", "conversation", "session_id", "thread_id", "chat_id")
+_TIME = ("occurred_at", "created_at", "create_time", "created", "timestamp", "datetime", "date", "time")
+_BODY = frozenset(("content", "tool_calls", "function_call", "refusal", "audio"))
+
+
+def setting_of(wrapper: Fields) -> Setting:
+    """What a conversation says of all its messages."""
+    conversation = wrapper.name(*_CONVERSATION) or (wrapper.name("id") if "messages" in wrapper else None)
+    return Setting(_user(wrapper), conversation, wrapper.time(*_TIME), wrapper.metadata("title", under={}), object())
+
+
+def read(message: Fields, around: Setting) -> list[Said | None]:
+    if "role" not in message or _BODY.isdisjoint(message):
+        raise InvalidArgumentError("a message needs a role and content.")
+    if (words := spoken(message["role"], message.get("content"), message.get("name"))) is None:
+        return [None]
+    setting = Setting(
+        _user(message) or around.subject,
+        message.name(*_CONVERSATION) or around.conversation,
+        message.time(*_TIME) or around.time,
+        message.metadata(under=around.metadata),
+        around.source,
+    )
+    return [Said(words, setting, setting.conversation and message.name("id"))]
+
+
+def _user(fields: Fields) -> str | None:
+    return fields.name("user_id") or (fields.name("user") if isinstance(fields.get("user"), str) else None)
