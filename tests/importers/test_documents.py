@@ -55,7 +55,7 @@ def test_a_folder_gives_its_visible_text_and_warns_of_the_rest(quick, docs):
     assert (counts(tally), said(quick)) == ((1, 0, 0, 5), ["A"])
     assert [so_far.done for so_far in seen] == [1, 2, 3, 4, 5, 6]
     assert [warning.removeprefix(f"{docs}/")[:24] for warning in tally.warnings] == [
-        "f.txt, line 2: not UTF-8",
+        "f.txt, line 2: has a NUL",
         "g.txt, line 1: not UTF-8",
         "nowhere: cannot be read:",
     ]

@@ -93,7 +93,12 @@ def test_mem0_keeps_owners_times_and_metadata(quick, tmp_path):
     assert counts(import_files(quick, saved(tmp_path, {"results": rows, "relations": []}))) == (2, 0, 0, 1)
     ann, bob = turns(quick)
     assert (ann.subject, ann.occurred_at, ann.messages[0].role) == ("ann", day(2024, 3, 5), "user")
-    assert ann.metadata == {"mem0_id": "1", "created_at": first["created_at"], "agent_id": "bot", "Topic": "home"}
+    assert ann.metadata == {
+        "mem0_id": "1",
+        "created_at": day(2024, 3, 5).isoformat(),
+        "agent_id": "bot",
+        "Topic": "home",
+    }
     assert (bob.subject, bob.conversation, bob.messages[0].role) == ("bob", "r", "assistant")
 
     rows[0] |= {"memory": "Lives in Galway", "updated_at": "2024-06-01T12:00:00Z"}

@@ -103,5 +103,6 @@ def _read(path: Path) -> tuple[str, datetime]:
         text = file.read()
     if fault := _NOT_IN_TEXT.search(text):
         line = text.count("\n", 0, fault.start()) + 1
-        raise InvalidArgumentError(f"{path}, line {line}: {NOT_TEXT}")
+        cause = "has a NUL byte, so it is taken for a binary file." if fault[0] == "\0" else NOT_TEXT
+        raise InvalidArgumentError(f"{path}, line {line}: {cause}")
     return text.strip(), datetime.fromtimestamp(status.st_mtime, UTC)

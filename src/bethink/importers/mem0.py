@@ -1,5 +1,7 @@
 """A memory, as mem0's `get_all` gives it."""
 
+from datetime import UTC
+
 from bethink.errors import InvalidArgumentError
 from bethink.importers.fields import Fields
 from bethink.importers.said import Said, Setting, spoken
@@ -16,6 +18,8 @@ def read(memory: Fields, around: Setting) -> list[Said | None]:
     if words is None or (expires and expires.date() < now().date()):
         return [None]
     name, created = memory.name("id"), memory.time("created_at")
+    if created and created.tzinfo:
+        created = created.astimezone(UTC)
     about = {"mem0_id": name, "created_at": created and created.isoformat()}
     setting = Setting(
         memory.name("user_id") or around.subject,

@@ -95,7 +95,7 @@ class Parser:
             if self._taken > self._limit:
                 raise LimitError(f"longer than the limit of {self._limit:,} characters.")
             text = rest + text
-            end = len(text) if text[-1] == "\n" else max(text.rfind(","), text.rfind(" ")) + 1
+            end = len(text) if text[-1] == "\n" or "\\" not in text[-12:] else max(text.rfind(","), text.rfind(" ")) + 1
             rest = text[end:]
             if end:
                 yield text[:end]
