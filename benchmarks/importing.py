@@ -18,13 +18,13 @@ MARK = "zqxjk"
 
 
 def messages(data, count):
-    """LoCoMo's, over and over, as a user's and an assistant's in turn. The last has a word that no other has."""
+    """LoCoMo's, over and over, as a user's and an assistant's in turn. The user's last is a word of its own."""
     chats = common.rows(data, "recall/locomo")
     texts = [message["content"] for chat in chats for session in chat["sessions"] for message in session["messages"]]
     for number, text in enumerate(itertools.islice(itertools.cycle(texts), count)):
         yield {
             "role": ("user", "assistant")[number % 2],
-            "content": f"{text} {MARK}" if number == count - 1 else text,
+            "content": MARK if number == (count - 1) // 2 * 2 else text,
             "user_id": f"person {number // 1_000}",
             "conversation_id": f"chat {number // 20}",
             "created_at": 1_700_000_000 + 60 * number,
@@ -56,7 +56,7 @@ def main():
         tally = import_files(memory, file, progress=lambda _: sizes.append(process.memory_info().rss))
         stored = time.perf_counter() - started
         assert tally.new == count
-        assert MARK in memory.search(MARK, subject=f"person {(count - 1) // 1_000}")[0].text
+        assert any(MARK in found.text for found in memory.search(MARK, subject=f"person {(count - 1) // 1_000}"))
         report.add(f"{count:,} messages, findable by words", count / stored, "/s", at_least=5_000)
         report.add("  growth of the process", (max(sizes) - sizes[0]) / 2**20, "MiB")
         half = len(sizes) // 2

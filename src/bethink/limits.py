@@ -57,4 +57,6 @@ DOCUMENT_BYTES = 64 * 2**20
 """One file for `ingest`."""
 RECORD_CHARACTERS = 64_000_000
 """One conversation, message or memory in a file for `import_files`, as JSON. The file may be of any size."""
+RECORD_TOKENS = 4_000_000
+"""The keys, values and brackets in it."""
 RECORD_DEPTH = 100

@@ -58,6 +58,9 @@ def test_what_is_too_large_is_refused(quick, tmp_path):
     file.write_text('[{"content": "' + "a" * (limits.RECORD_CHARACTERS + 100_000))
     with pytest.raises(LimitError, match=r"large\.json, line 1, at \[0\]: longer than"):
         import_files(quick, file, subject="ann")
+    file.write_text('{"content": [' + "0," * 2 * limits.RECORD_TOKENS)
+    with pytest.raises(LimitError, match="tokens of JSON"):
+        import_files(quick, file, subject="ann")
     file.write_text('{"format": "bethink-export", "version": 1}\n')
     os.truncate(file, limits.IMPORT_CHARACTERS + 1)
     for bring in (import_files, ingest):

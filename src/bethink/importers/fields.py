@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
+from bethink import limits
 from bethink.arguments import Metadata, Name, check
 from bethink.errors import InvalidArgumentError
 from bethink.importers.times import read_time
@@ -27,11 +29,12 @@ class Fields(dict[str, Any]):
     def name(self, *keys: str) -> str | None:
         """The first of these that is given, as an id."""
         for key in keys:
-            value = self.get(key)
-            if isinstance(value, int | float) and value % 1 == 0:
-                value = str(int(value))
-            if value is not None and str(value).strip():
-                return str(check(key, Name, value))
+            if (value := self.get(key)) is None or not str(value).strip():
+                continue
+            if isinstance(value, str) and len(value) <= limits.NAME and value.isprintable():  # quicker than `check`
+                return value
+            whole = isinstance(value, int | float) and value % 1 == 0
+            return str(check(key, Name, str(int(value)) if whole else value))
         return None
 
     def time(self, *keys: str) -> datetime | None:
@@ -53,6 +56,7 @@ class Fields(dict[str, Any]):
         return check("metadata", Metadata, {**under, **added}) if added else under
 
 
+@lru_cache(256)
 def spelt(key: str) -> str:
     plain = key.lower()
     if not plain.isalpha():

@@ -23,14 +23,14 @@ class Parser:
     Its errors give the cause alone. `line` says where.
     """
 
-    def __init__(self, file: TextIO, limit: int = limits.RECORD_CHARACTERS) -> None:
+    def __init__(self, file: TextIO, limited: bool) -> None:
         self.line = 1
         self.events = self._events(file)
-        self._limit = limit
-        self._taken = 0  # characters, since the last value began
+        self._limited = limited
+        self._taken = self._tokens = 0  # characters and events, since the last value began
 
     def value(self, event: Event) -> Any:
-        self._taken = 0
+        self._taken = self._tokens = 0
         return self._built(event, 1)
 
     def items(self) -> Iterator[Event]:
@@ -48,10 +48,11 @@ class Parser:
             yield key, next(self.events)
 
     def skip(self, event: Event) -> None:
-        depth, kind = 0, event[0]
+        self._taken = self._tokens = depth = 0
+        kind = event[0]
         while depth := depth + (kind in ("start_map", "start_array")) - (kind in ("end_map", "end_array")):
             _require_shallow(depth)
-            self._taken, (kind, _) = 0, next(self.events)
+            kind, _ = next(self.events)
 
     def _built(self, event: Event, depth: int) -> Any:
         kind, value = event
@@ -74,6 +75,7 @@ class Parser:
                     parser.send(_mended(chunk).encode())
                 finally:  # what came before a fault tells which record it is in
                     yield from found
+                self._tokens += len(found)
                 found.clear()
                 self.line += chunk.endswith("\n")
             if blank:
@@ -92,8 +94,9 @@ class Parser:
         # The parser reads a long string again with each piece, so the pieces grow with it.
         while text := file.readline(max(_CHUNK, self._taken // 4)):
             self._taken += len(text)
-            if self._taken > self._limit:
-                raise LimitError(f"longer than the limit of {self._limit:,} characters.")
+            if self._limited and (self._taken > limits.RECORD_CHARACTERS or self._tokens > limits.RECORD_TOKENS):
+                most = f"{limits.RECORD_CHARACTERS:,} characters or {limits.RECORD_TOKENS:,} tokens of JSON"
+                raise LimitError(f"longer than the limit of {most}.")
             text = rest + text
             end = len(text) if text[-1] == "\n" or "\\" not in text[-12:] else max(text.rfind(","), text.rfind(" ")) + 1
             rest = text[end:]

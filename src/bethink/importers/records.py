@@ -37,7 +37,7 @@ class Records:
 
     def export(self) -> Any:
         """The whole file, as one value."""
-        with self._parsing(limits.IMPORT_CHARACTERS) as parser:
+        with self._parsing(limited=False) as parser:
             if self.path.stat().st_size > limits.IMPORT_CHARACTERS:
                 raise LimitError(f"larger than the limit of {limits.IMPORT_CHARACTERS:,} bytes for an export.")
             value = parser.value(next(parser.events))
@@ -61,7 +61,7 @@ class Records:
 
     def located(self, error: InvalidArgumentError, line: int | None = None) -> InvalidArgumentError:
         """The error, naming the file and the object that was read last."""
-        steps = "".join(self._steps).lstrip(".")
+        steps = "".join(self._steps[:8]).lstrip(".")
         return type(error)(f"{self.path}, line {line or self._line}{steps and ', at '}{steps}: {error}")
 
     def _read(self, parser: Parser, event: Event, wrapper: Fields, key: str = "") -> Iterator[tuple[Fields, Fields]]:
@@ -95,10 +95,9 @@ class Records:
     def _read_wrapper(self, parser: Parser) -> None:
         for key, first in parser.members():
             if first[0] == "start_array" and spelt(key) in _LISTS and not self._streamed:
-                self._streamed = key
-            if first[0].startswith("start") and spelt(key) != "metadata":
-                self._wrapper[spelt(key)] = None
-                parser.skip(first)
+                self._streamed, self._wrapper[spelt(key)] = key, None
+                for item in self._numbered(spelt(key), parser.items()):
+                    parser.skip(item)
             else:
                 self._wrapper[spelt(key)] = parser.value(first)
             if self.is_export:
@@ -107,10 +106,10 @@ class Records:
             self._streamed = ""
 
     @contextmanager
-    def _parsing(self, limit: int = limits.RECORD_CHARACTERS) -> Iterator[Parser]:
+    def _parsing(self, limited: bool = True) -> Iterator[Parser]:
         self._steps.clear()
         with open_text(self.path) as file:
-            parser = Parser(file, limit)
+            parser = Parser(file, limited)
             try:
                 yield parser
             except InvalidArgumentError as error:

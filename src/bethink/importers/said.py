@@ -35,9 +35,12 @@ def spoken(role: object, content: object, name: object = None) -> Message | None
     role = str(role).strip().lower()
     if role in ("system", "developer", "tool", "function"):
         return None
-    if isinstance(content, int | float):
-        content = str(content)
     if isinstance(content, list):
         content = [Fields(part) if isinstance(part, dict) else part for part in content]
-    message = read_message({"role": _OTHER_NAMES.get(role, role), "content": content, "name": name})
+    elif isinstance(content, int | float):
+        content = str(content)
+    if role in ("user", "assistant") and isinstance(content, str) and name is None:  # most are, with nothing to check
+        message = Message("user" if role == "user" else "assistant", content)
+    else:
+        message = read_message({"role": _OTHER_NAMES.get(role, role), "content": content, "name": name})
     return message if without_frames(message.content).strip() else None
