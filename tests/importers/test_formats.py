@@ -23,7 +23,7 @@ def test_every_shape_of_a_transcript_is_the_same_chat(quick, tmp_path):
     whole = {"messages": CHAT}
     files = [
         *(saved(tmp_path, data, f"{n}.json") for n, data in enumerate([CHAT, whole, [CHAT], [whole]])),
-        saved(tmp_path, {"conversations": [whole]}),
+        saved(tmp_path, {"results": [], "conversations": [whole]}),
         *(lines(tmp_path, rows, f"{n}.jsonl") for n, rows in enumerate([CHAT, [CHAT], [whole]])),
     ]
     assert counts(import_files(quick, files, subject=SHARED)) == (6, 42, 0, 0)

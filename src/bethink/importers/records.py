@@ -26,7 +26,7 @@ class Records:
         self.path = path
         self._line = 0
         self._steps: list[str] = []
-        self._wrapper, self._streamed = Fields({}), ""
+        self._wrapper, self._streamed = Fields({}), set[str]()
         with self._parsing() as parser:
             if next(parser.events)[0] == "start_map":
                 self._read_wrapper(parser)
@@ -54,7 +54,7 @@ class Records:
                     yield from self._read(parser, event, loose)
                     continue
                 for key, first in parser.members():
-                    if key == self._streamed:
+                    if key in self._streamed:
                         yield from self._read(parser, first, self._wrapper, spelt(key))
                     else:
                         parser.skip(first)
@@ -77,13 +77,14 @@ class Records:
 
     def _unwrapped(self, value: object, wrapper: Fields) -> Iterator[tuple[Fields, Fields]]:
         fields = Fields(value)
-        key = next((key for key in _LISTS if isinstance(fields.get(key), list)), None)
-        if key is None or _is_whole(fields):
+        lists = [key for key in _LISTS if isinstance(fields.get(key), list)]
+        if not lists or _is_whole(fields):
             yield fields, wrapper
             return
         inner = Fields({name: held for name, held in wrapper.items() if name != "id"} | fields)
-        for item in self._numbered(key, fields[key]):
-            yield from self._unwrapped(item, inner)
+        for key in lists:
+            for item in self._numbered(key, fields[key]):
+                yield from self._unwrapped(item, inner)
 
     def _numbered(self, key: str, items: Iterable[Any]) -> Iterator[Any]:
         """Keeps the place that an error names."""
@@ -94,8 +95,9 @@ class Records:
 
     def _read_wrapper(self, parser: Parser) -> None:
         for key, first in parser.members():
-            if first[0] == "start_array" and spelt(key) in _LISTS and not self._streamed:
-                self._streamed, self._wrapper[spelt(key)] = key, None
+            if first[0] == "start_array" and spelt(key) in _LISTS:
+                self._streamed.add(key)
+                self._wrapper[spelt(key)] = None
                 for item in self._numbered(spelt(key), parser.items()):
                     parser.skip(item)
             else:
@@ -103,7 +105,7 @@ class Records:
             if self.is_export:
                 return
         if _is_whole(self._wrapper):
-            self._streamed = ""
+            self._streamed.clear()
 
     @contextmanager
     def _parsing(self, limited: bool = True) -> Iterator[Parser]:
@@ -117,5 +119,5 @@ class Records:
 
 
 def _is_whole(fields: Fields) -> bool:
-    """Whether it is a message, a memory or a ChatGPT conversation, whatever lists it has."""
-    return "role" in fields or "mapping" in fields or "memory" in fields
+    """Whether it is a message or a ChatGPT conversation, whatever lists it has."""
+    return "mapping" in fields or ("role" in fields and "content" in fields)
