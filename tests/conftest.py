@@ -4,8 +4,9 @@ from hypothesis import settings
 from bethink import Memory
 from tests import postgres
 from tests.serving import Served
+from tests.support import LONGEST_NAME
 
-PROJECTS = ("default", "acme", "other")
+PROJECTS = ("default", "acme", "Acme", "apex", "other", LONGEST_NAME)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")

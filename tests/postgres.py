@@ -1,39 +1,17 @@
-"""A throwaway PostgreSQL. Run as a module, it makes sure that there is a server program to start."""
+"""A throwaway PostgreSQL, and a pooler to stand in front of it."""
 
-import os
 import shutil
 import socket
 import subprocess
-import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import psycopg
 
-OWN = Path.home() / ".cache" / "bethink" / "postgresql"
-AS_ROOT = os.geteuid() == 0
-
-
-def programs():
-    """The folder that holds `initdb`, or None."""
-    patterns = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")
-    folders = [*(folder for pattern in patterns for folder in sorted(Path("/").glob(pattern))[::-1]), OWN / "bin"]
-    found = shutil.which("initdb", path=os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
-    return found and Path(found).resolve().parent
-
-
-def install():
-    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-    if conda and not AS_ROOT:  # root runs the server as nobody, who cannot read root's home
-        create = [conda, "create", "--yes", "--prefix", OWN, "--override-channels", "--channel", "conda-forge"]
-        subprocess.run([*create, "postgresql"], check=True)
-    elif shutil.which("apt-get"):
-        apt = [*([] if AS_ROOT else ["sudo"]), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--yes", "-qq"]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "install", "postgresql"], check=True)
-    else:
-        sys.exit("The tests need PostgreSQL. Install it, or micromamba, and put it on the PATH.")
+from tests.programs import AS_ROOT, find
 
 
 def free_port():
@@ -42,7 +20,8 @@ def free_port():
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, durable=False):
+        self._durable = durable
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="bethink-postgres-")), free_port()
         if AS_ROOT:  # PostgreSQL refuses to run as root
             shutil.chown(self.folder, "nobody")
@@ -50,11 +29,11 @@ class Server:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync={self._durable}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
 
     def remove(self):
         self.stop()
@@ -70,9 +49,32 @@ class Server:
         return f"postgresql://bethink@127.0.0.1:{self.port}/{database}"
 
     def _run(self, program, *arguments):
-        command = [programs() / program, "--pgdata", self.folder / "data", *arguments]
+        command = [find("initdb").parent / program, "--pgdata", self.folder / "data", *arguments]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd="/", user="nobody" if AS_ROOT else None)
 
 
-if __name__ == "__main__" and not programs():
-    install()
+class Pooler:
+    """PgBouncer in transaction mode, with fewer connections to the server than its clients have to it."""
+
+    def __init__(self, server):
+        self.server, self.port = server, free_port()
+        (server.folder / "users").write_text('"bethink" ""')
+        settings = (
+            f"listen_addr=127.0.0.1 listen_port={self.port} unix_socket_dir= auth_type=trust pool_mode=transaction"
+        )
+        settings += f" auth_file={server.folder}/users default_pool_size=8 server_login_retry=1 max_client_conn=500"
+        lines = ["[databases]", f"* = host=127.0.0.1 port={server.port}", "[pgbouncer]", *settings.split()]
+        (file := server.folder / f"{self.port}.ini").write_text("\n".join(lines))
+        self._process = subprocess.Popen([find("pgbouncer"), "--quiet", file], user="nobody" if AS_ROOT else None)
+        while True:
+            with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
+                break
+            assert self._process.poll() is None
+            time.sleep(0.02)
+
+    def pooled(self, url):
+        return url.replace(f":{self.server.port}/", f":{self.port}/")
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()

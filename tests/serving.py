@@ -54,11 +54,21 @@ class Served:
         return response.status_code, answer["error"]["code"] if response.status_code >= 400 else answer
 
 
+def begin_post(port, path, token, length):
+    """A connection on which all of a request but its body has been sent."""
+    connection = socket.create_connection(("127.0.0.1", port), timeout=10)
+    lines = [f"POST {path} HTTP/1.1", "Host: x", f"Authorization: bearer {token}", f"Content-Length: {length}", "", ""]
+    connection.sendall("\r\n".join(lines).encode())
+    return connection
+
+
 def bethink(*arguments, env=None, **options):
     """Starts the command, with none of the caller's own settings."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("BETHINK_")} | (env or {})
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-    return subprocess.Popen([sys.executable, "-m", "bethink", *map(str, arguments)], env=environment, text=True, **streams)
+    return subprocess.Popen(
+        [sys.executable, "-m", "bethink", *map(str, arguments)], env=environment, text=True, **streams
+    )
 
 
 def address_of(node):

@@ -13,8 +13,10 @@ from pathlib import Path
 
 import psycopg
 
+from bethink import limits
 from bethink.models.minilm import MiniLM
 
+LONGEST_NAME = "".join(chr(0x20000 + number * 97) for number in range(limits.NAME))
 CORK = "I moved to Cork last month for a new job."
 WHERE = "Where do I live now?"
 

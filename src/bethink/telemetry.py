@@ -3,7 +3,7 @@
 import functools
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -21,9 +21,9 @@ def measure(name: str, value: float, unit: str = "", **attributes: str) -> None:
     _histogram(name, unit).record(value, attributes)
 
 
-def report(stage: str, error: BaseException) -> None:
+def report(stage: str, error: BaseException, places: Sequence[str] = ()) -> None:
     """Records a failure that was not raised to the caller."""
-    log.warning("%s failed: %s", stage, describe(error))
+    log.warning("%s failed: %s", stage, " at ".join([describe(error), *places[::-1]]))
     count("errors", stage=stage, code=_code(error))
 
 

@@ -16,7 +16,7 @@ from bethink import (
     RedactionError,
     limits,
 )
-from tests.support import CORK, WHERE, assistant, calls, day, result, run_of, tell, texts, user
+from tests.support import CORK, LONGEST_NAME, WHERE, assistant, calls, day, result, run_of, tell, texts, user
 
 
 def test_a_turn_comes_back_as_it_was_stored(store):
@@ -177,7 +177,7 @@ def nested(depth):
         ({"messages": [user({"secret": 1})]}, r"messages\[0\]: content", InvalidArgumentError),
         ({"occurred_at": datetime.now(UTC).replace(tzinfo=None)}, "occurred_at.*timezone", InvalidArgumentError),
         ({"metadata": {"a": {"secret"}}}, "metadata: must hold only", InvalidArgumentError),
-        ({"subject": "x" * (limits.NAME + 1)}, "subject: 257 characters", LimitError),
+        ({"subject": "é" * 513}, "subject: 1,026 bytes", LimitError),
         ({"messages": iter(lambda: user("secret"), None)}, "1,000 messages", LimitError),
         ({"messages": [user("secret" * limits.TURN_CHARACTERS)]}, "4,000,000", LimitError),
         ({"metadata": nested(limits.METADATA_DEPTH + 1)}, "nesting", LimitError),
@@ -192,7 +192,7 @@ def test_a_wrong_argument_is_named_and_not_quoted(local, wrong, named, kind):
 
 
 def test_input_at_the_limits_is_accepted(memory):
-    longest = "".join(chr(0x20000 + number * 97) for number in range(limits.NAME))
+    longest = LONGEST_NAME
     turn = memory.project(longest).observe(
         [user("word")] * limits.TURN_MESSAGES,
         subject=longest,

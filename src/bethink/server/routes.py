@@ -1,7 +1,9 @@
 """What the server can be asked, and how it answers when it will not. HTTP and MCP both serve from these."""
 
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -41,7 +43,8 @@ class Refusal(Exception):
         kinds = type(error).__mro__
         status = next((_STATUSES[kind] for kind in kinds if kind in _STATUSES), None)
         if status is None or not isinstance(error, errors.BethinkError):
-            telemetry.report("request", error)
+            frames = traceback.extract_tb(error.__traceback__)[-3:]  # where, but not the message, which may quote
+            telemetry.report("request", error, [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames])
             return cls(500, "internal", "The server failed. Its log says how.")
         code = next((codes[kind] for kind in kinds if kind in codes), error.code)
         if status == 503 and isinstance(error, errors.StoreError):  # whose message has the store's address

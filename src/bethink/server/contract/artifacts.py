@@ -13,7 +13,7 @@ from bethink.history.sessions import Kind, LoadedSession, SavedSession
 from bethink.history.tables import key_of
 from bethink.server.callers import Caller
 from bethink.server.contract import ids, shapes
-from bethink.server.contract.requests import Limit, Request, SubjectId, Uuid, paged, route, words
+from bethink.server.contract.requests import Choice, Limit, Request, SubjectId, Uuid, paged, route, words
 from bethink.server.routes import Refusal
 from bethink.subjects import EVERYONE, Pool
 
@@ -36,7 +36,7 @@ class Removal(Named):
 
 
 class NewArtifact(Removal):
-    kind: Kind
+    kind: Choice[Kind]
     content: Annotated[str, AfterValidator(_canonical)]
     name: Annotated[Text, words(256)] | None = None
 
@@ -82,7 +82,7 @@ def delete(caller: Caller, request: Removal) -> shapes.Deleted:
 
 class ArtifactQuery(Request):
     data_subject_id: SubjectId | None = None
-    kind: Kind | None = None
+    kind: Choice[Kind] | None = None
     name_prefix: Text = ""
     after: str = ""
     limit: Limit = 20

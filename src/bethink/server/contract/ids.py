@@ -48,7 +48,7 @@ def find(caller: Caller, table: Table, id: str, *columns: str, digits: int = 0) 
     """The subject, id and `columns` of the row whose id is this one, but for its last `digits`."""
     start = id[: len(id) - digits]
     query = _among(caller, table, caller.finding(), columns).where(
-        table.c.id.between(start + "0" * digits, start + "f" * digits)
+        table.c.id >= start + "0" * digits, table.c.id <= start + "f" * digits
     )
     with caller.runtime.database.read() as connection:
         if row := connection.execute(query.limit(1)).first():

@@ -15,7 +15,7 @@ from bethink.recall.ranking import Ask
 from bethink.recall.results import SURFACES, Passage, Surface
 from bethink.server.callers import Caller
 from bethink.server.contract import shapes
-from bethink.server.contract.requests import BUDGET, Budget, PoolName, Request, SubjectId, Time, route, words
+from bethink.server.contract.requests import BUDGET, Budget, Choice, PoolName, Request, SubjectId, Time, route, words
 from bethink.server.contract.telling import Telling, ref_of
 from bethink.storage.schema import now
 from bethink.turns.messages import Role
@@ -37,8 +37,8 @@ class RecallQuery(Request):
     question: Annotated[str, words(8_192)]
     data_subject_id: SubjectId | None = None
     max_characters: Budget = BUDGET
-    source_roles: Annotated[list[Role], AfterValidator(_distinct)] = Field(default=["user"])
-    surfaces: Annotated[list[Surface], AfterValidator(_distinct)] = Field(default=list(SURFACES))
+    source_roles: Annotated[list[Choice[Role]], AfterValidator(_distinct)] = Field(default=["user"])
+    surfaces: Annotated[list[Choice[Surface]], AfterValidator(_distinct)] = Field(default=list(SURFACES))
     hops: StrictInt = 1
     themes: StrictBool = False
     as_of: Time | None = None

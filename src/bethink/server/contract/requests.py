@@ -48,14 +48,17 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_absent(cls, given: Any) -> Any:
-        """Null is the same as left out, and so is "" for what is optional."""
+        """Null is the same as left out, and so is "" for an optional text."""
         if not isinstance(given, dict):
             return given
         fields = cls.model_fields
+        texts = {
+            name for name, field in fields.items() if field.default is None and field.annotation != StrictInt | None
+        }
         return {
             name: value
             for name, value in given.items()
-            if name not in fields or not (value is None or (value == "" and not fields[name].is_required()))
+            if name not in fields or not (value is None or (value == "" and name in texts))
         }
 
 
@@ -80,11 +83,19 @@ def _time(value: object) -> datetime:
     raise PydanticCustomError("datetime_type", "must be an RFC 3339 time")
 
 
+def _string(value: object) -> object:
+    """For a choice among strings, where another type is a fault of the body and not a wrong choice."""
+    if not isinstance(value, str):
+        raise PydanticCustomError("string_type", "must be a string")
+    return value
+
+
+Choice = Annotated[T, BeforeValidator(_string)]
 Time = Annotated[Moment, BeforeValidator(_time)]
 Uuid = Annotated[str, Field(pattern=_UUID), AfterValidator(lambda text: text.lower())]
 SubjectId = Annotated[Text, words(limits.SUBJECT)]
 PoolName = Annotated[
-    Literal["shared", "everyone"], Field(description="In place of a subject. It needs a token's right.")
+    Choice[Literal["shared", "everyone"]], Field(description="In place of a subject. It needs a token's right.")
 ]
 Limit = Annotated[StrictInt, Field(ge=1, le=100)]
 Budget = Annotated[StrictInt, Field(ge=1, le=BUDGET)]

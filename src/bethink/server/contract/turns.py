@@ -11,7 +11,18 @@ from bethink.recall import frame
 from bethink.recall.results import Passage
 from bethink.server.callers import Caller
 from bethink.server.contract import ids, shapes
-from bethink.server.contract.requests import BUDGET, Budget, PoolName, Request, SubjectId, Time, Uuid, route, words
+from bethink.server.contract.requests import (
+    BUDGET,
+    Budget,
+    Choice,
+    PoolName,
+    Request,
+    SubjectId,
+    Time,
+    Uuid,
+    route,
+    words,
+)
 from bethink.server.routes import Refusal
 from bethink.subjects import Pool, to_column
 from bethink.turns import log
@@ -23,7 +34,7 @@ PREVIEW = 512  # characters
 
 
 class NewMessage(Request):
-    role: Annotated[str, Field(pattern=f"^({'|'.join(ROLES)})$")]
+    role: Choice[Role]
     content: Annotated[str, words(65_536)]
     group_ordinal: StrictInt | None = None
     occurred_at: Time | None = None
@@ -114,7 +125,7 @@ class PassageQuery(Request):
     limit: Annotated[StrictInt, Field(ge=1, le=32)] = 10
     candidates: Annotated[StrictInt, Field(ge=0, le=1_000)] = 0
     data_subject_id: SubjectId | None = None
-    source_role: Role | None = None
+    source_role: Choice[Role] | None = None
     pool: PoolName | None = None
 
 
