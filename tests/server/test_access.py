@@ -126,6 +126,7 @@ def test_no_route_shows_or_changes_anything_for_the_token_of_another(server, who
         assert "project" in whose or ZED not in json.dumps(answer), route.name
         if status < 300 and route.access != "read_only":  # such as an import of the export in the request
             server.memory.project("other").erase(everything=True)
+            server.memory.erase(subject="mallory")
             token = server.token(**whose)
     assert held(server.memory) == before
 
