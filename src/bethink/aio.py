@@ -88,6 +88,7 @@ class AsyncProcedures(_Awaitable[Procedures]):
     run = _in_thread(Procedures.run)
     feedback = _in_thread(Procedures.feedback)
     list = _in_thread(Procedures.list)
+    scopes = _in_thread(Procedures.scopes)
     pending = _in_thread(Procedures.pending)
     approve = _in_thread(Procedures.approve)
     reject = _in_thread(Procedures.reject)

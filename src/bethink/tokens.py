@@ -71,6 +71,16 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def of_own(name: str, project: str, access: Access, subject: str | None = None) -> Token:
+    """For a process that serves whoever started it. It is not stored."""
+    whole = subject is None
+    return Token(name, "", name, project, access, subject, whole, whole, False, now(), None)
+
+
+def new_secret() -> str:
+    return f"tsk_{secrets.token_urlsafe(32)}"
+
+
 def issue(
     connection: Connection,
     project: str,
@@ -86,7 +96,7 @@ def issue(
     """Gives the token, and its secret. One that may erase anyone may also write the shared pool and read everyone."""
     if subject is not None and (writes_shared or reads_everyone or reads_metrics):
         raise InvalidArgumentError("subject: a token that is bound to one person can have no further rights")
-    secret, whole = f"tsk_{secrets.token_urlsafe(32)}", access == "read_write" and subject is None
+    secret, whole = new_secret(), access == "read_write" and subject is None
     rights = writes_shared or whole, reads_everyone or whole, reads_metrics
     token = Token(
         str(uuid4()),

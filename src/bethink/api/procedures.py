@@ -198,6 +198,12 @@ class Procedures(View):
             held = upkeep.listed(connection, self.name, scope, status, after or "", limit + 1)
         return page(held, limit, lambda procedure: procedure.id)
 
+    @call("procedures.scopes", "read_only", reach="impersonal")
+    def scopes(self) -> builtins.list[str]:
+        """The names of the project's scopes."""
+        with self._runtime.database.read() as connection:
+            return upkeep.scopes_of(connection, self.name)
+
     def pending(self, *, scope: str, after: str | None = None, limit: int = 100) -> Page[Procedure, str]:
         """A page of the procedures that wait for review."""
         return self.list(scope=scope, status="pending_review", after=after, limit=limit)

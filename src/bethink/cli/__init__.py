@@ -3,22 +3,27 @@
 import os
 import sys
 
-from bethink.cli import managing, serving
+from bethink.cli import data, demo, managing, people, procedures, serving
 from bethink.cli.commands import app
 from bethink.errors import BethinkError, InvalidArgumentError
 
-__all__ = ["app", "main", "managing", "serving"]
+__all__ = ["app", "data", "demo", "main", "managing", "people", "procedures", "serving"]
 
 
 def main() -> None:
     """Exits with 2 for a mistake in the command, and with 1 for anything else that went wrong."""
     from bethink.cli.output import complain
 
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="bethink")
     except BethinkError as error:
         complain(f"Error: {error}")
         sys.exit(2 if isinstance(error, InvalidArgumentError) else 1)
+    except UnicodeError:
+        complain("Error: the input is not text in this terminal's encoding.")
+        sys.exit(2)
     except OSError as error:
         complain(f"Error: {error.strerror}{f': {os.fsdecode(error.filename)}' if error.filename else ''}")
         sys.exit(1)

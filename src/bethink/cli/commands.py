@@ -25,8 +25,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Use = Literal["looks", "searches", "manages", "writes", "serves"]
-"""What a command does with its store. The last three make a missing file, and the last two do background work."""
+Use = Literal["looks", "searches", "manages", "edits", "writes", "serves"]
+"""What a command does with its store. See `_CREATING` and `_WORKING`."""
+_CREATING = ("manages", "writes", "serves")  # a file that is missing
+_WORKING = ("edits", "writes", "serves")  # off the queue
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
@@ -59,18 +61,23 @@ _OPTIONS = {
     "looks": [_STORE, _PROJECT, _TOKEN],
     "manages": [_STORE, _PROJECT],
     "searches": [_STORE, _PROJECT, _TOKEN, *_EMBEDDER],
+    "edits": [_STORE, _PROJECT, *_EMBEDDER, *_MODELS],
     "writes": [_STORE, _PROJECT, _TOKEN, *_EMBEDDER, *_MODELS],
     "serves": [_STORE, *_EMBEDDER, *_MODELS, *_VETTING],
 }
 
 
-def command(use: Use, name: str | None = None, group: typer.Typer = app) -> Callable[[Callable[..., None]], Any]:
+def command(
+    use: Use, name: str | None = None, group: typer.Typer = app, whole_store: bool = False
+) -> Callable[[Callable[..., None]], Any]:
     """Declares a command whose first argument is an open project, and gives it the options that choose that."""
+
+    options = [option for option in _OPTIONS[use] if not (whole_store and option is _PROJECT)]
 
     def declare(function: Callable[..., None]) -> Any:
         @functools.wraps(function)
         def run(**given: Any) -> None:
-            flags = {option.name: given.pop(option.name) for option in _OPTIONS[use]}
+            flags = {option.name: given.pop(option.name) for option in options}
             with opened(use, flags, **({"worker": False} if given.get("no_worker") else {})) as memory:
                 function(
                     memory.project(flags["project"]) if flags.get("project", "default") != "default" else memory,
@@ -78,8 +85,8 @@ def command(use: Use, name: str | None = None, group: typer.Typer = app) -> Call
                 )
 
         own = list(inspect.signature(function).parameters.values())[1:]
-        run.__signature__ = inspect.Signature([*own, *_OPTIONS[use]])  # type: ignore[attr-defined]
-        run.__annotations__ = {option.name: option.annotation for option in (*own, *_OPTIONS[use])}
+        run.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+        run.__annotations__ = {option.name: option.annotation for option in (*own, *options)}
         del run.__wrapped__
         return group.command(name)(run)
 
@@ -94,8 +101,8 @@ def opened(use: Use, flags: dict[str, Any], **options: Any) -> Iterator["Memory"
     from bethink.models.minilm import MiniLM
     from bethink.remote import is_url
 
-    store, works = flags["store"], use in ("writes", "serves")
-    if use in ("looks", "searches") and "://" not in store and not Path(store).expanduser().exists():
+    store, works = flags["store"], use in _WORKING
+    if use not in _CREATING and "://" not in store and not Path(store).expanduser().exists():
         raise NotFoundError(f"There is no store at {store}. Name one with --store or BETHINK_STORE.")
     arguments = settings.from_env(options if works else options | {"worker": False}, flags)
     if use not in ("looks", "manages") and not is_url(store) and not flags.get("embedder"):

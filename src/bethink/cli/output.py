@@ -3,9 +3,11 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
+_NEVER_FOLDED = ("Id", "Prefix", "From", "Until")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -36,11 +38,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty
     from rich.table import Column, Table
     from rich.text import Text
 
-    # An id is for copying, so it is never folded.
-    columns = (
-        Column(heading, overflow="fold", no_wrap=heading == "Id", min_width=36 * (heading == "Id"))
-        for heading in headings
-    )
+    columns = (Column(heading, overflow="fold", no_wrap=heading in _NEVER_FOLDED) for heading in headings)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(inert(cell)) for cell in row))
@@ -48,6 +46,19 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty
         Console(width=None if sys.stdout.isatty() else 200).print(table)
     else:
         complain(empty)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of how much is done, and of how much there is. Only a terminal is shown anything."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = label, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    shown = progress.Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    with shown:
+        task = shown.add_task(label, total=None)
+        yield lambda done, total: shown.update(task, completed=done, total=total)
 
 
 def _plain(value: object) -> object:

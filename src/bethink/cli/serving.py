@@ -81,6 +81,23 @@ def run(application: Any, listener: socket.socket, quiet: bool, notice: str) -> 
     uvicorn.Server(config).run([listener])
 
 
+@command("edits")
+def ui(
+    memory: "Project", port: Annotated[int, typer.Option(min=0, max=65_535, help="By default, any that is free.")] = 0
+) -> None:
+    """Open the console on this machine, with a link that signs you in."""
+    from bethink.remote import is_url
+
+    if is_url(memory.location):
+        raise InvalidArgumentError(f"A server has its own console: open {memory.location}/console")
+    from bethink.server.app import create_console
+
+    application, secret = create_console(memory)
+    with listening("127.0.0.1", port) as listener:
+        say(f"{address_of(listener)}/console/sign-in?token={secret}")
+        run(application, listener, True, "Open that link. It works until you stop this with Ctrl-C.")
+
+
 @command("serves")
 def worker(memory: "Memory") -> None:
     """Do a store's background work until stopped. Run as many as you like."""

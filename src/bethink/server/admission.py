@@ -38,12 +38,14 @@ class Admission:
         finally:
             self._requests[project] -= 1
             if not self._requests[project]:
-                del self._requests[project], self._bytes[project]
+                del self._requests[project]
                 self._lanes.pop(project, None)
 
     def hold(self, project: str, size: int) -> None:
         """Counts more of the project's bodies as being in memory, or with a negative size less."""
         self._bytes[project] += size
+        if not self._bytes[project]:
+            del self._bytes[project]
         crowded = self._bytes.total() > 2 * limits.LARGE_BODY and self._bytes[project] > limits.BODY
         if size > 0 and (crowded or self._bytes[project] > limits.LARGE_BODY + limits.BODY):
             raise RateLimitedError("Too many large requests are in flight. Try again in a second.")

@@ -10,19 +10,21 @@ from bethink.errors import BethinkError, MissingExtraError, StoreError
 
 try:
     from fastapi import FastAPI, Request, Response
-    from fastapi.responses import JSONResponse
+    from fastapi.responses import JSONResponse, RedirectResponse
     from starlette.exceptions import HTTPException
 
+    from bethink.server.console import Site
+    from bethink.server.gateway import Gateway
     from bethink.server.metrics import Metrics
     from bethink.server.tools_over_http import ToolsOverHttp
 except ImportError:
     raise MissingExtraError.of("The server", "server") from None
 
+from bethink import tokens
 from bethink.api.view import runtime_of
-from bethink.memory import Memory
+from bethink.memory import Memory, Project
 from bethink.runtime import Runtime
 from bethink.server import calls, contract, openapi
-from bethink.server.gateway import Gateway
 from bethink.server.routes import Refusal, Route
 
 log = logging.getLogger("bethink.server")
@@ -71,10 +73,27 @@ def create_app(memory: Memory) -> FastAPI:
         add(route.name, route.method, route.path, serving(route), route.codes)
     add("mcp", "POST", "/mcp", tools.answer, {})
     add("metrics", "GET", "/metrics", metrics.answer, {})
+    for method, path, endpoint in Site(gateway).endpoints():
+        add("console", method, path, endpoint, {})
+    app.add_route("/", _to_console)
     app.add_route("/health", _health)
     app.add_route("/ready", _Readiness(runtime).answer)
     app.add_exception_handler(HTTPException, _no_such_route)
     return app
+
+
+def create_console(memory: Project) -> tuple[FastAPI, str]:
+    """The console alone, for one project. Also gives a token that may do anything there, and that is not stored."""
+    secret = tokens.new_secret()
+    gateway = Gateway(runtime_of(memory), {tokens.digest_of(secret): tokens.of_own("ui", memory.name, "read_write")})
+    app = FastAPI(openapi_url=None)
+    for method, path, endpoint in [*Site(gateway).endpoints(), ("GET", "/", _to_console)]:
+        app.add_route(path, endpoint, [method])
+    return app, secret
+
+
+async def _to_console(request: Request) -> Response:
+    return RedirectResponse("/console")
 
 
 def _refusing(refusal: Refusal) -> Response:

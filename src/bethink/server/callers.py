@@ -1,7 +1,10 @@
 """Who is asking, and whose memory that opens."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+from bethink import ledger
 from bethink.api.project import Project
 from bethink.errors import ForbiddenError, InvalidArgumentError
 from bethink.runtime import Runtime
@@ -25,6 +28,16 @@ class Caller:
     def require(self, access: Access) -> None:
         if not self.token.has(access):
             raise ForbiddenError(f"This needs a token with {access} access.")
+
+    @contextmanager
+    def acting(self, access: Access) -> Iterator[None]:
+        """Requires this access, and has the ledger put what is done in the block down to this token."""
+        self.require(access)
+        before = ledger.actor.set(self.token.id)
+        try:
+            yield
+        finally:
+            ledger.actor.reset(before)
 
     def permit(self, subject: str | Pool, writes: bool) -> None:
         if subject is SHARED:

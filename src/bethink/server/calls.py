@@ -2,10 +2,11 @@
 
 import inspect
 import sys
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from bethink import limits, telemetry
 from bethink.api.operations import OPERATIONS, Operation
@@ -33,19 +34,30 @@ def routes() -> list[Route]:
     ]
 
 
+def invoke(caller: Caller, name: str, arguments: Mapping[str, Any]) -> Any:
+    """An operation for a caller who is already in this process."""
+    operation = OPERATIONS[name]
+    with caller.acting(operation.access):
+        return _run(operation, caller, _validated(operation.request.model_validate, arguments))
+
+
 def _answer(operation: Operation, caller: Caller, body: bytes) -> bytes:
-    arguments = _arguments(operation, body)
+    if len(body) > limits.BODY_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > limits.BODY_VALUES:
+        raise LimitError(f"The body has more than the limit of {limits.BODY_VALUES:,} values. Make several calls.")
+    arguments = _validated(operation.request.model_validate_json, body or b"{}")
+    return operation.result.dump_json(_run(operation, caller, arguments))
+
+
+def _run(operation: Operation, caller: Caller, arguments: dict[str, Any]) -> Any:
     _permit(operation, caller, arguments)
     group = getattr(sys.modules[operation.handler.__module__], operation.handler.__qualname__.partition(".")[0])
     with telemetry.operation(operation.name):
-        return operation.result.dump_json(operation.handler(group(caller.runtime, caller.project), **arguments))
+        return operation.handler(group(caller.runtime, caller.project), **arguments)
 
 
-def _arguments(operation: Operation, body: bytes) -> dict[str, Any]:
-    if len(body) > limits.BODY_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > limits.BODY_VALUES:
-        raise LimitError(f"The body has more than the limit of {limits.BODY_VALUES:,} values. Make several calls.")
+def _validated(validate: Callable[[Any], BaseModel], given: object) -> dict[str, Any]:
     try:
-        return dict(operation.request.model_validate_json(body or b"{}"))
+        return dict(validate(given))
     except ValidationError as error:
         unknown = error.errors(include_input=False)[0]["type"] == "extra_forbidden"
         refused = InvalidArgumentError("body: has a field that is not known") if unknown else refusal(error, ["body"])

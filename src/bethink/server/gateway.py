@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
@@ -16,7 +16,7 @@ from bethink.runtime import Runtime
 from bethink.server.admission import Admission
 from bethink.server.callers import Caller
 from bethink.server.routes import Refusal, Route
-from bethink.tokens import Access
+from bethink.tokens import Access, Token
 
 R = TypeVar("R")
 
@@ -29,7 +29,9 @@ _KNOWN = 100_000
 
 
 class Gateway:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, own_tokens: Mapping[str, Token] = {}) -> None:
+        """`own_tokens`, by digest, are known to this process alone."""
+        self.own_tokens = own_tokens
         self.runtime, self.admission = runtime, Admission()
         self._threads = ThreadPoolExecutor(64, "bethink-request")
         self._door = ThreadPoolExecutor(2, "bethink-door")
@@ -62,7 +64,10 @@ class Gateway:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise _unauthenticated()
-        digest = tokens.digest_of(secret.strip())
+        return await self.recognise(secret.strip())
+
+    async def recognise(self, secret: str) -> tuple[str, str]:
+        digest = tokens.digest_of(secret)
         if (project := self._projects.get(digest)) is None:
             with self._as_stranger():
                 caller = await asyncio.get_running_loop().run_in_executor(self._door, self.caller, digest)
@@ -74,7 +79,7 @@ class Gateway:
     def caller(self, digest: str, access: Access = "read_only") -> Caller:
         """Asks the store, so that a revocation anywhere counts at once."""
         with self.runtime.database.read() as connection:
-            token = tokens.live(connection, digest)
+            token = self.own_tokens.get(digest) or tokens.live(connection, digest)
         if token is None:
             self._projects.pop(digest, None)
             raise _unauthenticated()

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bethink import errors, ledger, limits, telemetry
+from bethink import errors, limits, telemetry
 from bethink.server.callers import Caller
 from bethink.tokens import Access
 
@@ -72,12 +72,8 @@ class Route:
 
     def serve(self, caller: Caller, body: bytes) -> bytes:
         """The one way in: no transport calls `answer` itself."""
-        caller.require(self.access)
-        acting = ledger.actor.set(caller.token.id)
-        try:
+        with caller.acting(self.access):
             return self.answer(caller, body)
-        finally:
-            ledger.actor.reset(acting)
 
     @property
     def of_contract(self) -> bool:
