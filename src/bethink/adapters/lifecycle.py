@@ -3,12 +3,13 @@
 import asyncio
 import inspect
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
 from typing import Any, TypeVar
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from bethink import limits, telemetry
 from bethink.adapters.deadline import Deadline
@@ -16,7 +17,7 @@ from bethink.adapters.options import Placement, Settings, check_value
 from bethink.adapters.transcripts import fitted, newest, spoken, without
 from bethink.aio import AsyncProject
 from bethink.arguments import clip
-from bethink.errors import ErasedError, InvalidArgumentError, NotFoundError, SaveError, describe
+from bethink.errors import ErasedError, IdempotencyError, InvalidArgumentError, NotFoundError, SaveError, describe
 from bethink.memory import Project
 from bethink.models.embedding import embedding_once
 from bethink.procedures.transcript import request_of
@@ -45,34 +46,65 @@ def project_of(memory: Project | AsyncProject) -> Project:
     return memory.sync if isinstance(memory, AsyncProject) else memory
 
 
+class Claims(dict[object, "Lifecycle"]):
+    """Which hook serves each memory of one run."""
+
+    @staticmethod
+    def of(run: Hashable) -> "Claims":
+        """For a framework whose hooks share only an id of the run. They last while a turn holds them."""
+        return _claims.setdefault(run, Claims())
+
+
+_claims: WeakValueDictionary[Hashable, Claims] = WeakValueDictionary()
+
+
+def _from_framework() -> None:
+    """Stands for an option that was not given, and that the framework may know."""
+
+
 class Lifecycle:
     """Serves every run of an adapter at once, and keeps nothing between them."""
 
-    def __init__(self, memory: Project | AsyncProject, settings: Settings) -> None:
+    def __init__(self, memory: Project | AsyncProject, subject: object, options: Mapping[str, Any]) -> None:
         self.memory = project_of(memory)
-        self.settings = settings
+        self.settings = Settings(
+            subject=subject, **{"scope": _from_framework, "conversation": _from_framework, **options}
+        )
+        self._warned = False
 
-    async def begin(self, messages: Sequence[Message], *run: object, skip: Sequence[str] = ()) -> "Exchange":
-        """Starts a turn from a run's input. `run` is passed to the resolvers, except those named in `skip`."""
+    async def begin(
+        self, messages: Sequence[Message], *run: object, agent: str | None = None, conversation: object = None
+    ) -> "Exchange":
+        """Starts a turn from a run's input. `run` is passed to the resolvers, and the rest are the defaults."""
         deadline = Deadline()
+        known = {"scope": agent, "conversation": conversation}
         values: dict[str, Any] = {"project": self.memory.name}
         for name, option in self.settings.per_run.items():
-            if name not in skip:
+            if option is not _from_framework:
                 values[name] = await self._resolve(name, option, run, deadline) if callable(option) else option
+            elif known[name]:
+                values[name] = await self._resolve(name, str, [known[name]], deadline)
+            elif name == "scope" and not self._warned:
+                self._warned = True
+                telemetry.log.warning("an agent without a name keeps no procedures: name it, or pass scope=")
         return Exchange(self, Placement(**values), newest(messages), await self._time(), deadline=deadline)
 
-    def stand_down(self, exchange: "Exchange", claims: set[object]) -> None:
+    def stand_down(self, exchange: "Exchange", claims: Claims) -> None:
         """Leaves to another hook on the same run whichever memory it has already claimed, and claims the rest."""
         place = exchange.place
         taken: dict[str, Any] = {}
         for part, wanted in (("subject", place.has_person), ("scope", place.has_scope)):
             claim = self.memory.location, place.project, part, getattr(place, part)
-            if claim in claims:
+            if claims.get(claim, self) is not self:
                 taken[part] = None
             elif wanted:
-                claims.add(claim)
+                claims[claim] = self
         exchange.place = place = replace(place, **taken)
         exchange.is_idle = bool(taken) and not (place.has_person or place.has_scope)
+
+    def refuse_trim(self, reason: str) -> None:
+        if self.settings.compaction and self.settings.compaction.trim:
+            raise InvalidArgumentError(f"compaction: cannot trim, since {reason}")
 
     async def report(self, stage: str, error: Exception) -> None:
         telemetry.report(stage, error)
@@ -210,10 +242,15 @@ class Exchange:
             )
         except ErasedError:  # an earlier attempt did store it
             return None
+        except IdempotencyError:  # a copy of this paused turn has already come to another end
+            if whole[-1].role != "assistant":
+                return None
+            self.key = str(uuid4())
+            return await self.save(response, deadline)
         except Exception as error:
             await self.lifecycle.report("observe", error)
             raise SaveError(
-                f"The model answered, but the turn was not saved: {describe(error)} Await retry() to save it.",
+                f"The model answered, but the turn was not saved: {describe(error)} Its retry() saves it.",
                 answer="\n".join(message.content for message in whole if message.role == "assistant"),
                 response=response,
                 retry=lambda: self.save(response, Deadline()),

@@ -22,7 +22,7 @@ Wait = Annotated[float, Field(strict=True, gt=0)]
 
 
 class Options(TypedDict, total=False):
-    """docs/agent-framework.md describes each."""
+    """docs/adapters.md describes each."""
 
     project: str | Resolver
     scope: str | Resolver | None

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pydantic_core import to_json
+
 from bethink import limits, telemetry
-from bethink.arguments import clip
+from bethink.arguments import clip, well_formed
 from bethink.indexing.words import term_set
 from bethink.recall.frame import without_frames
 from bethink.turns.messages import Message
@@ -28,6 +30,35 @@ def spoken(transcript: Sequence[Message]) -> list[Message]:
         for message in transcript
         if message.role in ("user", "assistant") and not message.tool_calls and without_frames(message.content).strip()
     ]
+
+
+def substantial(messages: Sequence[Message]) -> list[Message]:
+    """Without those that only hold the place of something that we do not read, such as reasoning."""
+    return [
+        message
+        for message in messages
+        if message.role in ("user", "tool") or message.tool_calls or (message.role == "assistant" and message.content)
+    ]
+
+
+def unanswered(messages: Sequence[Message]) -> list[str]:
+    """The ids of the calls in the last reply that have no result."""
+    last = max((place for place, message in enumerate(messages) if message.tool_calls), default=len(messages))
+    ending = messages[last:]
+    if any(message.role == "assistant" and message.content for message in ending[1:]):
+        return []
+    answered = {message.tool_call_id for message in ending}
+    return [call.id for message in ending for call in message.tool_calls if call.id not in answered]
+
+
+def as_text(value: object) -> str:
+    """A run's output, or a call's arguments, whatever their type."""
+    if value is None or isinstance(value, str):
+        return well_formed(value or "")
+    try:
+        return to_json(value, fallback=str, bytes_mode="base64").decode()
+    except ValueError:
+        return well_formed(str(value))
 
 
 def clauses(text: str) -> list[str]:

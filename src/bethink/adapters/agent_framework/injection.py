@@ -6,39 +6,37 @@ from typing import Any
 import agent_framework as af
 
 from bethink.adapters.agent_framework import compacting
-from bethink.adapters.agent_framework.messages import memory_message, outlines, said, text_of
+from bethink.adapters.agent_framework.messages import definitions, memory_message, outlines, said, text_of
 from bethink.adapters.agent_framework.vendor import CONTINUATION_OPTIONS, Conversation, is_vendor_held
-from bethink.adapters.compaction import Compaction
 from bethink.adapters.compactor import Compactor
-from bethink.adapters.lifecycle import RECENT, Exchange
+from bethink.adapters.lifecycle import RECENT
+from bethink.adapters.turn import Turn
 from bethink.recall.packing import Item
 
 
 class Injection(af.ChatMiddleware):
     """Serves one turn. Only here is it known what the model reads: after every provider, and at every call."""
 
-    def __init__(
-        self, exchange: Exchange, state: dict[str, Any], may_recall: bool, offered: Sequence[af.FunctionTool]
-    ) -> None:
-        self.state = state
-        self.offered = offered
-        self.tools: dict[str, af.FunctionTool] = {}
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.offered = [af.tool(tool) for tool in turn.tools.values()]
         self.cut_short = False
         """Whether a limit made the last call go without tools. The response itself does not say."""
-        self.compactor: Compactor | None = None
-        self._exchange, self._may_recall = exchange, may_recall
-        self._recalled: list[Item] | None = None if may_recall else []
+
+    @property
+    def compactor(self) -> Compactor | None:
+        return self.turn.compactor
 
     async def process(self, context: af.ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
         self._offer_tools(context)
-        settings, options, whole = self._exchange.lifecycle.settings, context.options or {}, context.messages
+        settings, options, whole = self.turn.settings, context.options or {}, context.messages
         self.cut_short = options.get("tool_choice") == "none"
         strategy = compacting.strategy_of(context.client, context.kwargs)
-        self.compact_by(strategy)
+        self.turn.compact_by(strategy)
         tracked = (settings.recall or self.compactor) and "subject" in settings.per_run
         tracked = tracked and is_vendor_held(context.client, options)
-        held, given = Conversation.at(self.state, options), list(whole)
-        items: list[Item] = []
+        held, given = Conversation.at(self.turn.state, options), list(whole)
+        items: Sequence[Item] = ()
         anew = held.tip is None
         if (question := _question(given)) is not None:  # else only a result goes out: nothing may part it from its call
             anew |= await self._compacts(held, given, anyway=anew)
@@ -63,13 +61,13 @@ class Injection(af.ChatMiddleware):
         theirs = set(map(id, whole))
         added = {id(message): message for message in sending if id(message) not in theirs}
         if tracked:
-            held = held.sending(self.state, given, items, text)
+            held = held.sending(self.turn.state, given, items, text)
 
         def tidy(response: af.ChatResponse[Any]) -> af.ChatResponse[Any]:
             # History that is saved at each call is taken from this list.
             context.messages = [message for message in context.messages if id(message) not in added]
             if tracked:
-                held.record(self.state, context.client, response)
+                held.record(self.turn.state, context.client, response)
             return response
 
         await call_next()
@@ -82,19 +80,11 @@ class Injection(af.ChatMiddleware):
         """Only here is the whole list known, so only here can a name that is taken be left to its owner."""
         options: Any = context.options or {}
         present = options.get("tools") or []
-        self.tools |= {tool.name: tool for tool in present if isinstance(tool, af.FunctionTool)}
-        if missing := [
-            tool for tool in self.offered if tool.name not in {getattr(other, "name", None) for other in present}
-        ]:
-            self.tools |= {tool.name: tool for tool in missing}
+        self.turn.leave({getattr(tool, "name", None) for tool in present if tool not in self.offered})
+        self.turn.define(definitions(present))
+        if missing := [tool for tool in self.offered if tool.name in self.turn.tools and tool not in present]:
             options["tools"] = [*present, *missing]
             options.setdefault("tool_choice", "auto")
-
-    def compact_by(self, strategy: object) -> None:
-        """The provider's own option goes before the agent's strategy."""
-        policy = self._exchange.lifecycle.settings.compaction or strategy
-        if self.compactor is None and self._may_recall and isinstance(policy, Compaction):
-            self.compactor = Compactor(policy, self._exchange, self.state)
 
     async def _compacts(self, held: Conversation, given: Sequence[af.Message], anyway: bool) -> bool:
         """With `anyway`, the conversation is being sent from its start, and so needs what was trimmed from it."""
@@ -105,13 +95,11 @@ class Injection(af.ChatMiddleware):
     def _kept(self, messages: Sequence[af.Message]) -> list[af.Message]:
         return compacting.without_older(self.compactor, messages) if self.compactor else list(messages)
 
-    async def _recall(self, earlier: Sequence[af.Message]) -> list[Item]:
+    async def _recall(self, earlier: Sequence[af.Message]) -> Sequence[Item]:
         """Another strategy runs after this, and may take out any but the newest messages."""
-        if self._recalled is None:
-            seen = said(message for message in earlier if not message.additional_properties.get(af.EXCLUDED_KEY))
-            found = await self._exchange.recall([*(self.compactor.shown if self.compactor else ()), *seen])
-            self._recalled = [*found.reports, *found.facts, *found.passages]
-        return self._recalled
+        return await self.turn.recall(
+            said(one for one in earlier if not one.additional_properties.get(af.EXCLUDED_KEY))
+        )
 
 
 def _question(messages: Sequence[af.Message]) -> int | None:

@@ -1,19 +1,15 @@
 """The context provider."""
 
 from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import agent_framework as af
 
-from bethink import telemetry
-from bethink.adapters import open_tasks, pauses
 from bethink.adapters.agent_framework import compacting
 from bethink.adapters.agent_framework.injection import Injection
 from bethink.adapters.agent_framework.messages import (
     answered_calls,
-    definitions,
     is_rejection,
     memory_message,
     open_calls,
@@ -21,28 +17,24 @@ from bethink.adapters.agent_framework.messages import (
     translate,
 )
 from bethink.adapters.agent_framework.session_store import CONVERSATION
-from bethink.adapters.lifecycle import RECENT, Exchange, Lifecycle, Receipt
-from bethink.adapters.options import Options, Resolver, Settings
-from bethink.adapters.tools import Tools
+from bethink.adapters.lifecycle import RECENT, Claims, Lifecycle, Receipt
+from bethink.adapters.options import Options, Resolver
+from bethink.adapters.turn import Turn, tool_running
 from bethink.aio import AsyncProject
 from bethink.errors import SaveError
 from bethink.memory import Project
+from bethink.recall.packing import render
 from bethink.subjects import Subject
 
 _LOOP = "_agent_loop_iteration"  # the option under which the runs of one AgentLoopMiddleware turn share a token
 _CLAIMS = "bethink.claims"
-_FORGOTTEN = "forgotten"
 _OPEN_LOOPS = 256  # a loop that fails is never heard of again
-_in_tool = ContextVar("in_tool", default=False)
 
 
 @af.function_middleware
 async def _mark_tool_call(context: af.FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]) -> None:
-    token = _in_tool.set(True)
-    try:
+    with tool_running():
         await call_next()
-    finally:
-        _in_tool.reset(token)
 
 
 def _own_tools(agent: af.SupportsAgentRun) -> list[object]:
@@ -50,12 +42,11 @@ def _own_tools(agent: af.SupportsAgentRun) -> list[object]:
 
 
 @dataclass(eq=False)
-class _Turn:
-    exchange: Exchange
+class _Served:
+    """A turn, and the runs that an agent loop made of it."""
+
+    turn: Turn
     injection: Injection
-    suggestion: str
-    left_waiting: list[str]
-    """The paused turns that this one talked past."""
     runs: list[af.SessionContext] = field(default_factory=list)
 
 
@@ -85,15 +76,9 @@ class MemoryProvider(af.ContextProvider):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(source_id)
-        defaults: dict[str, Any] = {
-            "scope": lambda agent, _: agent.name,
-            "conversation": lambda _, session: session.session_id,
-        }
-        self._lifecycle = Lifecycle(memory, Settings(subject=subject, **{**defaults, **options}))
-        self._scope_is_name = "scope" not in options
+        self._lifecycle = Lifecycle(memory, subject, options)
         self._key = f"bethink {id(self)}"
-        self._warned = False
-        self._loops: dict[object, _Turn] = {}
+        self._loops: dict[object, _Served] = {}
 
     def receipt(self, response: af.AgentResponse[Any]) -> Receipt:
         """The ids of the turn and of the captured run that this response left in memory."""
@@ -103,106 +88,81 @@ class MemoryProvider(af.ContextProvider):
         self, *, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]
     ) -> None:
         loop = context.options.get(_LOOP)
-        turn = self._loops.get(loop) or await self._begin(agent, session, context, state)
+        served = self._loops.get(loop) or await self._begin(agent, session, context, state)
         if loop is None:
-            context.metadata[self._key] = turn  # per run, where `state` is shared by all of a session's
+            context.metadata[self._key] = served  # per run, where `state` is shared by all of a session's
         else:
-            self._loops[loop] = turn
+            self._loops[loop] = served
             if len(self._loops) > _OPEN_LOOPS:
                 del self._loops[next(iter(self._loops))]
-        turn.runs.append(context)
-        if turn.exchange.is_idle:
+        served.runs.append(context)
+        if served.turn.is_idle:
             return
-        turn.injection.state = state
-        if turn.suggestion:
-            context.extend_instructions(self.source_id, turn.suggestion)
+        served.turn.state = state
+        if suggestion := await served.turn.suggestion():
+            context.extend_instructions(self.source_id, suggestion)
         if isinstance(getattr(agent, "client", None), af.ChatMiddlewareLayer):
-            context.extend_middleware(self.source_id, [turn.injection, _mark_tool_call])
+            context.extend_middleware(self.source_id, [served.injection, _mark_tool_call])
             return
-        await self._serve_without_middleware(agent, context, turn)
+        await self._serve_without_middleware(agent, context, served)
 
     async def _serve_without_middleware(
-        self, agent: af.SupportsAgentRun, context: af.SessionContext, turn: _Turn
+        self, agent: af.SupportsAgentRun, context: af.SessionContext, served: _Served
     ) -> None:
-        taken = {getattr(tool, "name", None) for tool in (*context.tools, *_own_tools(agent))}
-        context.extend_tools(self.source_id, [tool for tool in turn.injection.offered if tool.name not in taken])
-        turn.injection.compact_by(getattr(agent, "compaction_strategy", None))
-        if compactor := turn.injection.compactor:
-            await compacting.compact_context(compactor, context)
-        if not answered_calls(context.input_messages):
-            seen = [*(compactor.shown if compactor else ()), *said(context.get_messages()[-RECENT:])]
-            if recalled := await turn.exchange.recall(seen):
-                context.extend_messages(self, [memory_message(recalled.text)])
+        turn = served.turn
+        turn.leave({getattr(tool, "name", None) for tool in (*context.tools, *_own_tools(agent))})
+        context.extend_tools(self.source_id, [tool for tool in served.injection.offered if tool.name in turn.tools])
+        turn.compact_by(getattr(agent, "compaction_strategy", None))
+        if turn.compactor:
+            await compacting.compact_context(turn.compactor, context)
+        if answered_calls(context.input_messages):
+            return
+        if recalled := await turn.recall(said(context.get_messages()[-RECENT:])):
+            context.extend_messages(self, [memory_message(render(recalled))])
 
     async def after_run(
         self, *, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]
     ) -> None:
-        turn = context.metadata.pop(self._key, None) or self._ended_loop(context)
-        if turn is None:
-            turn = await self._begin(agent, session, context, state)
-            turn.runs.append(context)
+        served = context.metadata.pop(self._key, None) or self._ended_loop(context)
+        if served is None:
+            served = await self._begin(agent, session, context, state)
+            served.runs.append(context)
+        served.turn.state = state
         try:
-            await self._end(turn, context, state)
-            if (compactor := turn.injection.compactor) and compactor.policy.trim:
+            await self._end(served, context.response or af.AgentResponse())
+            if (compactor := served.turn.compactor) and compactor.policy.trim:
                 compacting.trim(compactor, agent, session)
         except SaveError:
-            await self._let_earlier_providers_finish(agent, session, context, turn.runs[0] is not context)
+            await self._let_earlier_providers_finish(agent, session, context, served.runs[0] is not context)
             raise
 
     async def _begin(
         self, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]
-    ) -> _Turn:
-        nameless = self._scope_is_name and not agent.name
-        if nameless and not self._warned:
-            self._warned = True
-            telemetry.log.warning("an agent without a name keeps no procedures: name it, or pass scope=")
+    ) -> _Served:
         given = translate(context.input_messages)
-        current = await self._lifecycle.begin(given, agent, session, skip=["scope"] if nameless else [])
-        self._lifecycle.stand_down(current, context.metadata.setdefault(_CLAIMS, set()))
-        if current.is_idle:
-            return _Turn(current, Injection(current, {}, False, []), "", [])
-        if current.place.conversation not in (None, session.session_id):
-            session.state[CONVERSATION] = current.place.conversation
-        current.saving = not _in_tool.get()  # an agent that is another's tool is spoken to by a model
-        current.forgotten = list(state.get(_FORGOTTEN, ()))
-        current.forgotten_earlier = len(current.forgotten)
-        open_tasks.rejoin(state, current)
-        exchange = pauses.resume(state, current, given, answered_calls(context.input_messages))
-        left_waiting = pauses.unsaved(state) if exchange is current and current.question else []
-        # Whoever approves a call may not be the person who asked, and must not be shown that person's memory.
-        same_person = pauses.same_person(exchange, current)
-        offered = [af.tool(tool) for tool in Tools(exchange).offered(same_person)]
-        return _Turn(exchange, Injection(exchange, state, same_person, offered), await exchange.suggest(), left_waiting)
+        begun = await self._lifecycle.begin(given, agent, session, agent=agent.name, conversation=session.session_id)
+        claims = context.metadata.setdefault(_CLAIMS, Claims())
+        turn = Turn(begun, state, given, answered_calls(context.input_messages), claims)
+        if not turn.is_idle and begun.place.conversation not in (None, session.session_id):
+            session.state[CONVERSATION] = begun.place.conversation
+        return _Served(turn, Injection(turn))
 
-    async def _end(self, turn: _Turn, context: af.SessionContext, state: dict[str, Any]) -> None:
-        if turn.exchange.is_idle:
-            return
-        response = context.response or af.AgentResponse()
-        replies = [message for run in turn.runs if run.response for message in run.response.messages]
-        turn.exchange.transcript += translate(replies)
-        if turn.injection.tools:
-            turn.exchange.tools = definitions(
-                tool for tool in turn.injection.tools.values() if tool not in turn.injection.offered
-            )
-        if turn.exchange.forgotten:
-            state[_FORGOTTEN] = turn.exchange.forgotten
-        await pauses.release(state, turn.exchange, turn.left_waiting)
+    async def _end(self, served: _Served, response: af.AgentResponse[Any]) -> None:
+        replies = [message for run in served.runs if run.response for message in run.response.messages]
         rejected = any(is_rejection(content) for message in replies for content in message.contents)
-        turn.exchange.failed |= (
-            rejected or turn.injection.cut_short or response.finish_reason in ("length", "content_filter")
+        await served.turn.end(
+            translate(replies),
+            response,
+            response.additional_properties.setdefault(self.source_id, {}),
+            waiting_on=open_calls(response),
+            failed=rejected or served.injection.cut_short or response.finish_reason in ("length", "content_filter"),
         )
-        if waiting_on := open_calls(response):
-            pauses.pause(state, turn.exchange, waiting_on)
-            return
-        open_tasks.keep(state, turn.exchange)
-        turn.exchange.receipt = response.additional_properties.setdefault(self.source_id, {})
-        await turn.exchange.finish(response)
 
-    def _ended_loop(self, context: af.SessionContext) -> _Turn | None:
+    def _ended_loop(self, context: af.SessionContext) -> _Served | None:
         """A loop ends on a new context, which shares only the input messages with that of its first run."""
         inputs = set(map(id, context.input_messages))
-        for token, turn in list(self._loops.items()):
-            first = turn.runs[0]
+        for token, served in list(self._loops.items()):
+            first = served.runs[0]
             if context.session_id in (None, first.session_id) and inputs.intersection(map(id, first.input_messages)):
                 return self._loops.pop(token)
         return None

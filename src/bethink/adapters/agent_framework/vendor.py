@@ -5,16 +5,14 @@ is begun anew from a copy of the conversation without it. A named conversation c
 """
 
 import copy
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import agent_framework as af
 
-from bethink.facts.results import Fact
-from bethink.recall.packing import Item, render
-from bethink.recall.results import Passage
+from bethink.adapters.sent import Sent
+from bethink.recall.packing import Item
 
 CONTINUATION_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
 
@@ -23,16 +21,13 @@ _BOUND_TO_THEIR_CHAIN = ("text_reasoning", "function_approval_request", "functio
 
 
 @dataclass(frozen=True)
-class Conversation:
+class Conversation(Sent):
     """What the vendor holds at one model call, which is nothing where history is local."""
 
     tip: str | None = None
     messages: Sequence[af.Message] = ()
     """The conversation without memory if it is `whole`, and else its last exchange."""
     whole: bool = True
-    sent: Sequence[str] = ()
-    """Ids, and no text: a session must not outlast an erasure with the words."""
-    characters: int = 0
 
     @classmethod
     def at(cls, state: Mapping[str, Any], options: Mapping[str, Any]) -> "Conversation":
@@ -44,11 +39,6 @@ class Conversation:
         # A stream that was left unread moved the conversation on, to a tip that was never recorded.
         return cls(**state[_UNDER_WAY]) if _UNDER_WAY in state else cls(tip, whole=False)
 
-    def lacking(self, items: Sequence[Item]) -> str:
-        """The memory that has yet to be sent."""
-        sent = set(self.sent)
-        return render(item for item in items if _id(item) not in sent)
-
     def overflows(self, text: str, budget: int) -> bool:
         return self.whole and self.characters + len(text) > 2 * budget
 
@@ -56,8 +46,7 @@ class Conversation:
         self, state: dict[str, Any], given: Sequence[af.Message], items: Sequence[Item], text: str
     ) -> "Conversation":
         """The conversation once a call has gone out, noted in the state in case its end is never seen."""
-        sent = sorted({*self.sent, *map(_id, items)})
-        after = replace(self._with(given), sent=sent, characters=self.characters + len(text))
+        after = self._with(given).adding(items, text)
         state[_UNDER_WAY] = vars(after)
         return after
 
@@ -77,12 +66,6 @@ class Conversation:
 def is_vendor_held(client: object, options: Mapping[str, Any]) -> bool:
     stores = getattr(client, "STORES_BY_DEFAULT", False) if options.get("store") is None else options["store"]
     return bool(stores) or any(map(options.get, CONTINUATION_OPTIONS))
-
-
-def _id(item: Item) -> str:
-    if isinstance(item, Passage):
-        return f"{item.turn_id}/{item.ordinal}/{item.start}/{item.outdated}"
-    return item.version if isinstance(item, Fact) else hashlib.sha256(item.summary.encode()).hexdigest()[:16]
 
 
 def _replayable(message: af.Message) -> af.Message | None:

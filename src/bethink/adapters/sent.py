@@ -1,0 +1,31 @@
+"""The memory in a conversation that the model's vendor holds, where every message that was ever sent stays."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bethink.facts.results import Fact
+from bethink.recall.packing import Item, render
+from bethink.recall.results import Passage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sent:
+    sent: Sequence[str] = ()
+    """Ids, and no text: a session must not outlast an erasure with the words."""
+    characters: int = 0
+
+    def lacking(self, items: Sequence[Item]) -> str:
+        """The memory that has yet to be sent."""
+        sent = set(self.sent)
+        return render(item for item in items if _id(item) not in sent)
+
+    def adding(self, items: Sequence[Item], text: str) -> Self:
+        return replace(self, sent=sorted({*self.sent, *map(_id, items)}), characters=self.characters + len(text))
+
+
+def _id(item: Item) -> str:
+    if isinstance(item, Passage):
+        return f"{item.turn_id}/{item.ordinal}/{item.start}/{item.outdated}"
+    return item.version if isinstance(item, Fact) else hashlib.sha256(item.summary.encode()).hexdigest()[:16]
