@@ -1,15 +1,11 @@
 """A chat model that follows a script, for trying an agent without a key. Needs the `agent-framework` extra."""
 
-import json
-import re
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from uuid import uuid4
 
+from bethink.adapters.scripted.script import Line, Scripted, call
 from bethink.errors import MissingExtraError
-from bethink.turns.messages import ToolCall
 
 try:
     import agent_framework as af
@@ -25,6 +21,7 @@ class Request:
 
     instructions: str
     messages: tuple[af.Message, ...]
+    tools: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
@@ -32,55 +29,32 @@ class Request:
         return "\n".join(message.text for message in self.messages if message.text)
 
 
-Reply = str | ToolCall | Sequence[str | ToolCall] | Exception
-
-
-def call(tool: str, /, **arguments: Any) -> ToolCall:
-    """A reply that calls a tool."""
-    return ToolCall(f"call_{uuid4().hex[:12]}", tool, json.dumps(arguments))
-
-
-class ScriptedModel(af.FunctionInvocationLayer[Any], af.ChatMiddlewareLayer[Any], af.BaseChatClient[Any]):
-    """An Agent Framework chat client that gives these replies in order, plain or streamed, and then "OK.".
-
-    A reply is text, a `call`, a list of those for one message, an exception to raise, or a function that makes
-    one of these from the `Request`.
-
-    Attributes:
-        requests: What it was given, call by call.
-        script: The replies still to come.
-    """
-
-    def __init__(self, *replies: Reply | Callable[[Request], Reply]) -> None:
-        super().__init__()
-        self.script = deque(replies)
-        self.requests: list[Request] = []
+class ScriptedModel(
+    Scripted[Request], af.FunctionInvocationLayer[Any], af.ChatMiddlewareLayer[Any], af.BaseChatClient[Any]
+):
+    """An Agent Framework chat client. See `Scripted`."""
 
     def _inner_get_response(
         self, *, messages: Sequence[af.Message], stream: bool, options: Mapping[str, Any], **kwargs: Any
     ) -> Awaitable[af.ChatResponse] | af.ResponseStream[af.ChatResponseUpdate, af.ChatResponse]:
-        request = Request(options.get("instructions") or "", tuple(messages))
+        tools = tuple(tool.name for tool in options.get("tools") or () if isinstance(tool, af.FunctionTool))
+        request = Request(options.get("instructions") or "", tuple(messages), tools)
 
         async def whole() -> af.ChatResponse:
-            return af.ChatResponse(messages=af.Message("assistant", self._reply(request)))
+            line = self.answer(request)
+            message = af.Message("assistant", _contents(line, [line.text] if line.text else []))
+            return af.ChatResponse(messages=message, finish_reason="length" if line.is_cut_off else None)
 
         async def pieces() -> AsyncIterator[af.ChatResponseUpdate]:
-            for content in self._reply(request):
-                words = re.split(r"(?<= )", content.text) if content.text else []
-                for piece in map(af.Content.from_text, words) if words else [content]:
-                    yield af.ChatResponseUpdate(role="assistant", contents=[piece])
+            line = self.answer(request)
+            for content in _contents(line, line.words):
+                yield af.ChatResponseUpdate(
+                    role="assistant", contents=[content], finish_reason="length" if line.is_cut_off else None
+                )
 
         return self._build_response_stream(pieces()) if stream else whole()
 
-    def _reply(self, request: Request) -> list[af.Content]:
-        self.requests.append(request)
-        entry = self.script.popleft() if self.script else "OK."
-        reply = entry(request) if callable(entry) else entry
-        if isinstance(reply, Exception):
-            raise reply
-        return [
-            af.Content.from_text(part)
-            if isinstance(part, str)
-            else af.Content.from_function_call(part.id, part.name, arguments=part.arguments)
-            for part in ([reply] if isinstance(reply, str | ToolCall) else reply)
-        ]
+
+def _contents(line: Line, texts: Sequence[str]) -> list[af.Content]:
+    calls = (af.Content.from_function_call(call.id, call.name, arguments=call.arguments) for call in line.calls)
+    return [*map(af.Content.from_text, texts), *calls]

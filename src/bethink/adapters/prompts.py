@@ -1,10 +1,11 @@
 """What the model reads at one call: the framework's own messages, with memory put in and older turns taken out."""
 
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
 
 from bethink.adapters.compaction import Outline, turns_of
 from bethink.adapters.lifecycle import RECENT
+from bethink.adapters.options import Settings
 from bethink.adapters.sent import Sent
 from bethink.adapters.transcripts import spoken
 from bethink.adapters.turn import Turn
@@ -45,12 +46,6 @@ class Prompt(Generic[T]):
         self._turn.follow(history[: self._start(history)])
         return await self._with_memory(list(items), read, earlier, self._question(read), True)
 
-    def is_outgrown(self, read: Sequence[Message]) -> bool:
-        """Whether the vendor's conversation should be begun anew: one more recall could double its memory's budget."""
-        compactor = self._turn.compactor
-        is_long = compactor is not None and compactor.policy.load(turns_of(outlines(read))) > 1
-        return is_long or self._held.characters > self._turn.settings.reading["max_characters"]
-
     async def dropped(self, read: Sequence[Message]) -> set[int]:
         """The places of the messages that compaction stands in for."""
         compactor = self._turn.compactor
@@ -89,6 +84,12 @@ class Prompt(Generic[T]):
         while start and read[start - 1].role == "user":
             start -= 1
         return start
+
+
+def is_outgrown(settings: Settings, state: Mapping[str, Any], read: Sequence[Message]) -> bool:
+    """Whether a vendor's conversation should be begun anew: it is long, or a recall could take it past two budgets."""
+    is_long = settings.compaction is not None and settings.compaction.load(turns_of(outlines(read))) > 1
+    return is_long or Sent(**state.get(_SENT, {})).characters > int(settings.reading["max_characters"])
 
 
 def outlines(read: Sequence[Message]) -> list[Outline]:

@@ -46,9 +46,7 @@ class Tools:
 
     def offered(self, same_person: bool) -> dict[str, Tool]:
         settings, place = self.exchange.lifecycle.settings, self.exchange.place
-        usable = dict.fromkeys(wanted(settings), place.has_person and same_person) | {
-            "find_procedure": place.has_scope
-        }
+        usable = dict.fromkeys(wanted(settings), place.has_person and same_person) | {"find_procedure": place.has_scope}
         return {name: getattr(self, name) for name in wanted(settings) if usable[name]}
 
     async def search_memory(self, query: str) -> str:

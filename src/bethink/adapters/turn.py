@@ -25,8 +25,8 @@ in_tool = ContextVar("in_tool", default=False)
 
 
 @contextmanager
-def tool_running() -> Iterator[None]:
-    token = in_tool.set(True)
+def tool_running(is_running: bool = True) -> Iterator[None]:
+    token = in_tool.set(is_running)
     try:
         yield
     finally:
