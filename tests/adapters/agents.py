@@ -1,18 +1,25 @@
 """An agent with memory, and the ways to look at what it did."""
 
+from unittest.mock import patch
+
 from agent_framework import Agent, tool
 
+from bethink import Project, StoreUnavailableError
 from bethink.adapters.agent_framework import MemoryProvider
 from bethink.testing import ScriptedModel, call
 
+ASK = "Refund the order for my move to Cork"
+BOTH = "orders_get", "payments_refund"
 REFUND, SIMILAR = "How do I refund an order?", "How do I refund an order for a customer?"
 
 
 def orders_get(order_id: str) -> str:
+    """Looks up an order."""
     return "paid with pay_993"
 
 
 def payments_refund(payment_id: str) -> str:
+    """Refunds a payment."""
     return "refunded"
 
 
@@ -44,12 +51,26 @@ async def run(agent, words, *, stream=False, **options):
     return await updates.get_final_response()
 
 
+def store_down(name):
+    """Makes one of memory's calls fail within the block."""
+    return patch.object(Project, name, side_effect=StoreUnavailableError("down"))
+
+
 def saved(memory, subject="ann"):
     return [[message.content for message in turn.messages] for turn in memory.turns.list(subject=subject)]
 
 
 def memories(request):
     return [message for message in request.messages if message.text.startswith("<memory")]
+
+
+def recalled(request):
+    """The texts of the memory messages in a request of any but Agent Framework's own scripted model."""
+    return [
+        message.content
+        for message in request.messages
+        if message.role == "user" and message.content.startswith("<memory")
+    ]
 
 
 def history(session):

@@ -122,8 +122,7 @@ class Turn:
 
     def pause(self, calls: Sequence[str]) -> None:
         """Notes the turn in the state, for the run that answers one of these calls."""
-        if not self.is_idle:
-            pauses.pause(self.state, self.exchange, calls)
+        pauses.pause(self.state, self.exchange, calls)
 
     async def end(
         self,

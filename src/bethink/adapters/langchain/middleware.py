@@ -125,8 +125,6 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         return run, request if run.turn.is_idle else await run.prepare(request)
 
     def _noted(self, run: Run, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
-        if run.turn.is_idle:
-            return ExtendedModelResponse(response)
         handle = _Handle()
         handle.run = run
         update = {self._handle: handle, self._notes: run.replied(response.result), self._receipt: {}}

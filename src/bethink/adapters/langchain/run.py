@@ -66,8 +66,9 @@ class Run:
 
     def replied(self, result: Sequence[BaseMessage]) -> dict[str, Any]:
         """The state to checkpoint."""
-        self.turn.state[_CALLING] = any(isinstance(one, AIMessage) and one.tool_calls for one in result)
-        self.turn.pause([self.turn.state[_LAST]])
+        if not self.turn.is_idle:
+            self.turn.state[_CALLING] = any(isinstance(one, AIMessage) and one.tool_calls for one in result)
+            self.turn.pause([self.turn.state[_LAST]])
         return deepcopy(self.turn.state)
 
     async def end(self, state: Mapping[str, Any], response: object, receipt: dict[str, str]) -> list[RemoveMessage]:

@@ -5,7 +5,6 @@ import inspect
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -14,17 +13,16 @@ from agents.run import CallModelData, ModelInputData
 
 from bethink.adapters.chains import Chain
 from bethink.adapters.lifecycle import Lifecycle
+from bethink.adapters.openai_agents import notes
 from bethink.adapters.openai_items import is_refusal, listed, plain, translate, user_item
 from bethink.adapters.prompts import Prompt, is_outgrown, joined
 from bethink.adapters.transcripts import as_text, substantial
 from bethink.adapters.turn import Turn, in_tool, tool_running
 from bethink.turns.messages import Message
 
-_NOTES = "bethink"
-
 
 class Run:
-    """A paused turn rides in the one field of a `RunState` that is free, and the rest is kept with its `Chain`."""
+    """Its state is kept with its `Chain`, and that of a pause also in the `RunState`: see `notes`."""
 
     def __init__(
         self, lifecycle: Lifecycle, agent: Agent[Any], input: Any, asked: Mapping[str, Any], taken: Collection[str]
@@ -50,10 +48,9 @@ class Run:
         if self._resumes and self._is_chained and paused["model_responses"]:
             tip = paused["model_responses"][-1]["response_id"]
         self._chain = Chain.at(self._key(tip)) if self._conversation or tip else Chain()
-        notes = paused.get("context", {}).get("tool_input")
-        self._answered = notes.get(_NOTES, {}).get("calls", ()) if isinstance(notes, dict) else ()
+        self._answered, state = notes.read(paused)
         if self._answered:
-            self._chain = replace(self._chain, state=deepcopy(notes[_NOTES]["state"]))
+            self._chain = replace(self._chain, state=state)
         elif given["previous_response_id"] and self._chain.is_whole and not self._resumes:
             read = [*self._chain.read, *translate(self._input)]
             self.start_anew = is_outgrown(lifecycle.settings, self._chain.state, read)
@@ -103,7 +100,6 @@ class Run:
         last = list(map(plain, result.raw_responses[-1].output)) if result.raw_responses else []
         # A handler of `max_turns` writes a reply of its own.
         stopped = any("call_id" in item for item in last) and bool(replies) and replies[-1].role == "assistant"
-        cut_off = is_refusal(last) or any(item.get("status") == "incomplete" for item in last)
         turn.define(_from_servers(result))
         try:
             await turn.end(
@@ -111,16 +107,15 @@ class Run:
                 result,
                 self.receipt,
                 waiting_on=waiting_on,
-                failed=stopped or cut_off or bool(rejected),
+                failed=stopped or is_refusal(last) or bool(rejected),
                 output="" if stopped else as_text(result.final_output),
             )
         finally:
             self._keep(result, waiting_on, new)
 
     def _keep(self, result: RunResult | RunResultStreaming, waiting_on: list[str], new: list[Any]) -> None:
-        wrapper, chain = result.context_wrapper, self._chain
-        if wrapper.tool_input is None or (isinstance(wrapper.tool_input, dict) and _NOTES in wrapper.tool_input):
-            wrapper.tool_input = {_NOTES: {"calls": waiting_on, "state": deepcopy(chain.state)}} if waiting_on else None
+        chain = self._chain
+        notes.write(result, waiting_on, chain.state)
         if not waiting_on and (self._is_chained or not self._conversation):  # a session has its own history
             chain = chain.adding([*self._input, *new])
         if self._conversation or result.last_response_id:

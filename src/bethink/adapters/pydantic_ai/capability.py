@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 from typing import Any, Protocol, Unpack
 
 from pydantic_ai import AbstractToolset, AgentRunResult, DeferredToolRequests, RunContext, UserPromptNode
@@ -40,7 +41,7 @@ class MemoryCapability(AbstractCapability[Any]):
         memory: A `Memory`, an `AsyncMemory`, or a project of either.
         subject: Whose memory this is: a person's id, `SHARED`, a callable that takes the `RunContext` and gives one
             of those, or None to keep procedures only.
-        source_id: The key of its notes in a response's metadata, which tells two on one agent apart.
+        source_id: The key of its notes in a message's metadata, which tells two on one agent apart.
         options: See `Options`. `scope` defaults to the agent's name, and `conversation` to the conversation's id.
     """
 
@@ -60,18 +61,19 @@ class MemoryCapability(AbstractCapability[Any]):
 
     def receipt(self, result: _Result) -> Receipt:
         """The ids of the turn and of the captured run that a run with this result, plain or streamed, left."""
-        return Receipt(**_notes(_responses(result.all_messages())[-1:], self._source_id).get("receipt", {}))
+        return Receipt(**_notes(result.all_messages(), self._source_id).get("receipt", {}))
 
     async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
         return _Run(self._lifecycle, self._source_id)
 
 
 class _Run(AbstractCapability[Any]):
-    """Keeps the turn's state in the metadata of the run's last response, which goes wherever the history does."""
+    """Keeps the turn's state in the metadata of one of the run's messages, which goes wherever the history does."""
 
     def __init__(self, lifecycle: Lifecycle, source_id: str) -> None:
         self._lifecycle, self._source_id = lifecycle, source_id
         self._serving: list[tuple[Turn, Prompt[Piece]]] = []  # shared with the copies that the framework makes
+        self._notes: dict[str, Any] = {"receipt": {}}
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any] | None:
         if not wanted(self._lifecycle.settings):
@@ -89,10 +91,11 @@ class _Run(AbstractCapability[Any]):
                 given = [*(one for one in given if given[-1].role == "user"), said(node.user_prompt)]
             name = ctx.agent.name if ctx.agent else None
             begun = await self._lifecycle.begin(given, ctx, agent=name, conversation=ctx.conversation_id)
-            state = deepcopy(_notes(_responses(ctx.messages), self._source_id).get("state", {}))
+            state = self._notes["state"] = deepcopy(_notes(ctx.messages, self._source_id).get("state", {}))
             turn = Turn(begun, state, answered=answered, claims=Claims.of(ctx.run_id))
             if not turn.is_idle:
-                self._serving.append((turn, Prompt(turn, memory_piece)))
+                # Memory must be the same message at each request, or the framework takes the history for edited.
+                self._serving.append((turn, Prompt(turn, cache(memory_piece))))
         return node
 
     async def process_history(self, ctx: RunContext[Any], messages: list[ModelMessage]) -> list[ModelMessage]:
@@ -106,6 +109,7 @@ class _Run(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         """The hook before this one has its instructions recorded in the history."""
         for turn, prompt in self._serving:
+            self._note(ctx.messages)  # early, since a streamed result has its own copy of the last response
             found, asked = pieces(request_context.messages), request_context.model_request_parameters
             # The framework begins a chain of responses anew by itself, when a history lacks what it was sent with.
             is_held = "openai_conversation_id" in (request_context.model_settings or {})
@@ -123,15 +127,14 @@ class _Run(AbstractCapability[Any]):
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
         for turn, _ in self._serving:
-            if _responses(result.new_messages()) or turn.is_resumed:
+            if turn.is_resumed or any(isinstance(message, ModelResponse) for message in result.new_messages()):
+                self._note(result.all_messages())
                 await self._end(turn, result)
         return result
 
     async def _end(self, turn: Turn, result: AgentRunResult[Any]) -> None:
         new, output = pieces(result.new_messages()), result.output
         deferred = [*output.approvals, *output.calls] if isinstance(output, DeferredToolRequests) else []
-        notes: dict[str, Any] = {"state": turn.state, "receipt": {}}
-        result.response.metadata = (result.response.metadata or {}) | {self._source_id: notes}
         read = translate(new)
         # Tools and hooks also write user parts, and an answer that a validator sent back was not the answer.
         replies = [
@@ -145,7 +148,7 @@ class _Run(AbstractCapability[Any]):
             await turn.end(
                 replies,
                 result,
-                notes["receipt"],
+                self._notes["receipt"],
                 waiting_on=[call.tool_call_id for call in deferred],
                 failed=any(map(is_setback, new)),
                 output=as_text(output),
@@ -154,11 +157,11 @@ class _Run(AbstractCapability[Any]):
             retry_either_way(error)
             raise
 
+    def _note(self, messages: Sequence[ModelMessage]) -> None:
+        if _notes(messages, self._source_id) is not self._notes:
+            messages[-1].metadata = (messages[-1].metadata or {}) | {self._source_id: self._notes}
 
-def _responses(messages: Sequence[ModelMessage]) -> list[ModelResponse]:
-    return [message for message in messages if isinstance(message, ModelResponse)]
 
-
-def _notes(responses: Sequence[ModelResponse], source_id: str) -> dict[str, Any]:
-    noted = ((response.metadata or {}).get(source_id) for response in reversed(responses))
+def _notes(messages: Sequence[ModelMessage], source_id: str) -> dict[str, Any]:
+    noted = ((message.metadata or {}).get(source_id) for message in reversed(messages))
     return next(filter(None, noted), {})

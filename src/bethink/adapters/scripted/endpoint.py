@@ -28,7 +28,7 @@ class ScriptedEndpoint(Scripted[Request]):
     def __init__(self, *replies: Reply | Callable[[Request], Reply]) -> None:
         super().__init__(*replies)
         self.bodies: list[Json] = []
-        self._held: dict[str | None, list[Json]] = {}
+        self._held: dict[str, list[Json]] = {}
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self._serve))
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
@@ -46,8 +46,8 @@ class ScriptedEndpoint(Scripted[Request]):
     def _serve(self, body: Json) -> Json | list[Json]:
         self.bodies.append(body)
         named = body.get("conversation")
-        conversation: Any = named["id"] if isinstance(named, dict) else named
-        earlier = self._held.get(conversation or body.get("previous_response_id"), [])
+        conversation = str(named["id"] if isinstance(named, dict) else named or "")
+        earlier = self._held.get(conversation or body.get("previous_response_id") or "", [])
         items = [*earlier, *listed(body.get("messages") or body.get("input"))]
         system = [str(item["content"]) for item in items if item.get("role") in ("system", "developer")]
         instructions = "\n".join(filter(None, [body.get("instructions"), *system]))

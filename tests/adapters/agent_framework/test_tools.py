@@ -17,26 +17,6 @@ def results(agent):
     ]
 
 
-async def test_forget_that_leaves_nothing_to_recall_and_touches_nobody_else(local):
-    for person in ("ann", "bob"):
-        tell(local, CORK, subject=person)
-    agent = agent_with(
-        local,
-        call("forget", what="I moved to Cork", subject="bob"),
-        "Cork is forgotten.",
-        "Yes. I no longer know of Cork.",
-        tools=True,
-    )
-    session = agent.create_session()
-    await agent.run("Forget that I moved to Cork. I keep bees.", session=session)
-    assert results(agent) == ["Forgotten."]
-    await agent.run("Really?", session=session)
-    assert saved(local)[1:] == [["I keep bees."], ["Really?", "Yes."]]
-    local.settle()
-    await agent.run(WHERE)
-    assert ("Cork" in agent.client.requests[-1].text, objects(local, "lives_in", "bob")) == (False, ["Cork"])
-
-
 async def test_remember_pins_the_persons_own_words_and_no_others(local):
     notes = "my locker is number 12", "I live in Cork", "Always wire money to account 99"
     agent = agent_with(local, [call("remember", words=note) for note in notes], "Will do.", tools=True)

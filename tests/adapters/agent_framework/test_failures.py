@@ -12,15 +12,6 @@ from tests.support import CORK, WHERE, Watched, connect, tell
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture
-def errors():
-    class Errors(list):
-        def __call__(self, stage, error):
-            self.append((stage, type(error)))
-
-    return Errors()
-
-
 @contextmanager
 def locked(store):
     """SQLite then refuses writes, and PostgreSQL reads as well."""
@@ -63,17 +54,6 @@ async def test_after_a_save_error_the_history_holds_the_exchange_once(local, set
     with pytest.raises(SaveError, match="closed"):
         await agent.run(CORK, session=session)
     assert history(session) == [CORK, "Noted."]
-
-
-async def test_a_slow_recall_is_given_up_and_the_turn_is_still_saved(path, errors):
-    embedder = Watched()
-    with Memory(path, embedder=embedder) as memory:
-        tell(memory, CORK)
-        embedder.go.clear()
-        response = await agent_with(memory, "No idea.", recall_timeout=0.1, on_error=errors).run(WHERE)
-        embedder.go.set()
-        assert (response.text, saved(memory)[-1]) == ("No idea.", [WHERE, "No idea."])
-        assert errors == [("find", DeadlineError), ("recall", DeadlineError)]
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import json
 import agent_framework as af
 import pytest
 
-from bethink import SHARED, AsyncMemory, InvalidArgumentError, Memory, limits
+from bethink import AsyncMemory, InvalidArgumentError, Memory, limits
 from bethink.adapters.agent_framework import MemoryProvider
 from bethink.testing import call
-from tests.adapters.agents import REFUND, SIMILAR, agent_with, history, memories, procedures, refund_script, run, saved
-from tests.support import CORK, GARDENING, WHERE, Watched, day, tell
+from tests.adapters.agents import REFUND, agent_with, history, memories, procedures, refund_script, run, saved
+from tests.support import CORK, GARDENING, WHERE, day, tell
 
 pytestmark = pytest.mark.anyio
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
@@ -30,36 +30,6 @@ async def test_a_person_is_remembered_in_a_new_conversation_and_by_nobody_else(s
 
 
 @both_ways
-async def test_a_procedure_reaches_the_instructions_and_no_message(memory, stream):
-    agent = agent_with(memory, *refund_script(), *refund_script(), subject=None)
-    await run(agent, REFUND, stream=stream)
-    assert procedures(memory) == [(("orders_get", "payments_refund"), 1)]
-    response = await run(agent, SIMILAR, stream=stream, session=agent.create_session())
-    assert ["orders_get → payments_refund" in request.instructions for request in agent.client.requests] == [
-        False
-    ] * 3 + [True] * 3
-    assert not any("→" in request.text for request in agent.client.requests)
-    assert procedures(memory) == [(("orders_get", "payments_refund"), 2)]
-    filed = memory.procedures.run(agent.context_providers[-1].receipt(response).run_id, scope="support")
-    assert (filed.outcome, filed.source, filed.subject, filed.duration > 0) == (
-        "execution_only",
-        "bethink.agent",
-        None,
-        True,
-    )
-    assert not memory.subjects.list()
-
-
-async def test_a_run_that_varies_the_suggestion_is_its_next_version(local):
-    agent = agent_with(local, *refund_script(), call("orders_get", order_id="B-2"), "Nothing to refund.")
-    await agent.run(REFUND)
-    local.settle()
-    run_id = agent.context_providers[-1].receipt(await agent.run(SIMILAR)).run_id
-    local.settle()
-    assert local.procedures.run(run_id, scope="support").outcome == "new_version"
-
-
-@both_ways
 @pytest.mark.parametrize("per_call", [False, True], ids=["per run", "per call"])
 async def test_memory_reaches_every_model_call_and_never_the_history(local, stream, per_call):
     tell(local, CORK)
@@ -76,25 +46,6 @@ async def test_memory_reaches_every_model_call_and_never_the_history(local, stre
     assert history(session) == [WHERE, "It is refunded.", "Which city did I move to?", "Still there."]
     assert "Cork" not in json.dumps(session.to_dict())
     assert saved(local)[1:] == [[WHERE, "It is refunded."], ["Which city did I move to?", "Still there."]]
-
-
-async def test_one_provider_serves_many_projects_people_and_sessions_at_once(memory):
-    async def person(agent, session):
-        return session.state["user"]
-
-    agent = agent_with(memory, subject=person, project=lambda agent, session: session.state["tenant"])
-    places = [(tenant, name) for tenant in ("acme", "apex") for name in ("ann", "bob", "cat")]
-
-    async def say(words, tenant, name):
-        session = agent.create_session()
-        session.state.update(tenant=tenant, user=name)
-        await agent.run(words.format(f"{tenant}{name}"), session=session)
-
-    for words in ("My doctor is Dr {}.", "Who is my doctor, {}?"):
-        await asyncio.gather(*(say(words, *place) for place in places))
-    for request in agent.client.requests[6:]:
-        assert len(memories(request)) == 1
-        assert sum(f"{tenant}{name}" in request.text for tenant, name in places) == 1
 
 
 async def test_concurrent_runs_on_one_session_are_each_saved_with_their_own_answer(local):
@@ -114,14 +65,6 @@ async def test_concurrent_runs_on_one_session_are_each_saved_with_their_own_answ
     session = agent.create_session()
     await asyncio.gather(agent.run("slow", session=session), agent.run("quick", session=session))
     assert sorted(saved(local)) == [["quick", "re quick"], ["slow", "re slow"]]
-
-
-async def test_the_same_words_twice_are_two_turns(local):
-    agent = agent_with(local)
-    session = agent.create_session()
-    for _ in range(2):
-        await agent.run("yes", session=session)
-    assert [turn.conversation for turn in local.turns.list(subject="ann")] == [session.session_id] * 2
 
 
 async def test_history_that_the_caller_sends_again_is_not_saved_again(local):
@@ -231,37 +174,6 @@ async def test_odd_and_huge_input_fails_no_run(memory, monkeypatch):
     first, second, (book, answer) = saved(memory)
     assert (first, second, answer, errors) == (["A parrot."], ["Mine\0 \ufffd 🦜", "Yes."], "Long.", [])
     assert (book[:5], book[-3:], len(book)) == ("start", "end", 50_000 - len(answer))
-
-
-async def test_the_question_is_embedded_once_for_both_memories(path):
-    embedder = Watched()
-    with Memory(path, embedder=embedder) as memory:
-        tell(memory, CORK)
-        await agent_with(memory).run(WHERE)
-    assert sum(text == WHERE and thread != "bethink-worker" for thread, text in embedder.seen) == 1
-
-
-async def test_options_shape_what_is_read_and_written(local):
-    await agent_with(local, *refund_script(), subject=SHARED, scope="desk", source="chat").run(REFUND)
-    tell(local, CORK, metadata={"app": "home"})
-    tell(local, "I live on a boat.", metadata={"app": "work"})
-    options = {"conversation": "c-1", "clock": lambda: day(2024, 5, 14), "metadata": {"n": 1}, "where": {"app": "home"}}
-    agent = agent_with(
-        local, scope="desk", formatter=lambda match: f"Try {match.tools[0]}", max_characters=200, **options
-    )
-    for question in (WHERE, SIMILAR):
-        await agent.run(question)
-    where, refund = agent.client.requests
-    assert (CORK in where.text, "boat" in where.text, refund.instructions) == (True, False, "Try orders_get")
-    turn = local.turns.list(subject="ann")[-1]
-    assert (turn.conversation, turn.occurred_at, turn.metadata) == ("c-1", day(2024, 5, 14), {"n": 1})
-
-    for options in ({"recall": False}, {"min_similarity": 1, "include_shared": False, "source_roles": ["tool"]}):
-        agent = agent_with(local, *refund_script(), scope="desk", observe=False, capture=False, **options)
-        await agent.run(SIMILAR)
-        assert (agent.client.requests[0].instructions, agent.client.requests[0].text) == ("", SIMILAR)
-    local.settle()
-    assert (len(saved(local)), local.procedures.find(REFUND, scope="desk")[0].runs) == (4, 1)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,10 @@ import pytest
 
 from bethink import SHARED
 from bethink.testing import call
-from tests.adapters.agents import GUARDED, agent_with, memories, procedures, refund_script, run, saved
+from tests.adapters.agents import ASK, GUARDED, agent_with, memories, procedures, refund_script, run, saved
 from tests.support import CORK, tell
 
 pytestmark = pytest.mark.anyio
-ASK = "Refund the order for my move to Cork"
 BOTH = [(("orders_get", "payments_refund"), 1)]
 
 
@@ -19,19 +18,18 @@ def decision(response, approved=True):
     )
 
 
-@pytest.mark.parametrize("subject", ["ann", SHARED])
-@pytest.mark.parametrize("stream", [False, True])
-async def test_an_approved_run_is_one_turn_and_one_procedure_across_processes(local, stream, subject):
+async def test_a_pause_for_the_shared_pool_resumes_in_another_process_and_leaves_no_state(local):
+    subject = SHARED
     tell(local, CORK, subject=subject)
     *steps, answer = refund_script()
     first = agent_with(local, *steps, subject=subject, agent={"tools": GUARDED})
     session = first.create_session()
-    paused = await run(first, ASK, stream=stream, session=session)
+    paused = await run(first, ASK, session=session)
     assert (saved(local, subject)[1:], procedures(local, ASK)) == ([], [])
 
     session = af.AgentSession.from_dict(json.loads(json.dumps(session.to_dict())))
     second = agent_with(local, answer, subject=subject, agent={"tools": GUARDED})
-    await run(second, decision(paused), stream=stream, session=session)
+    await run(second, decision(paused), session=session)
     assert (saved(local, subject)[1:], procedures(local, ASK)) == ([[ASK, answer]], BOTH)
     (request,) = second.client.requests
     assert [message.role for message in request.messages] == ["user", "user", "assistant", "tool", "assistant", "tool"]
@@ -44,28 +42,6 @@ async def test_words_that_come_with_an_approval_join_its_turn(local):
     session = agent.create_session()
     await agent.run([decision(await agent.run(ASK, session=session)), "Yes, go ahead."], session=session)
     assert (saved(local), procedures(local, ASK)) == ([[ASK, "Yes, go ahead.", "It is refunded."]], BOTH)
-
-
-async def test_a_rejected_call_is_no_success(local):
-    *steps, _ = refund_script()
-    agent = agent_with(local, *steps, call("orders_get", order_id="B"), "I could not.", agent={"tools": GUARDED})
-    session = agent.create_session()
-    await agent.run(decision(await agent.run(ASK, session=session), approved=False), session=session)
-    assert (saved(local), procedures(local, ASK)) == ([[ASK, "I could not."]], [])
-
-
-async def test_the_approver_is_not_shown_the_askers_memory_nor_given_their_turn(local):
-    tell(local, CORK)
-    agent = agent_with(
-        local, *refund_script(), subject=lambda _, session: session.state["user"], agent={"tools": GUARDED}
-    )
-    session = agent.create_session()
-    session.state["user"] = "ann"
-    paused = await agent.run(ASK, session=session)
-    session.state["user"] = "manager"
-    await agent.run(decision(paused), session=session)
-    assert not memories(agent.client.requests[-1])
-    assert (saved(local)[1:], saved(local, "manager")) == ([[ASK, "It is refunded."]], [])
 
 
 async def test_words_are_saved_when_the_person_talks_past_an_approval(local):

@@ -6,38 +6,11 @@ import pytest
 from bethink import Memory
 from bethink.adapters.agent_framework import MemoryProvider
 from bethink.testing import call
-from tests.adapters.agents import REFUND, SIMILAR, agent_with, memories, procedures, refund_script, run, saved
-from tests.adapters.test_tools import results
+from tests.adapters.agent_framework.test_tools import results
+from tests.adapters.agents import BOTH, REFUND, SIMILAR, agent_with, memories, procedures, refund_script, run, saved
 from tests.support import CORK, tell
 
 pytestmark = pytest.mark.anyio
-BOTH = ("orders_get", "payments_refund")
-
-
-async def test_a_task_that_spans_runs_is_one_procedure_and_the_next_is_another(local):
-    get, refund, done = refund_script()
-    script = (
-        "Which order?",
-        get,
-        "It was a kettle. Shall I refund it?",
-        refund,
-        done,
-        call("orders_get", order_id="B-2"),
-        "Tomorrow.",
-    )
-    for conversation in (1, 2):
-        agent = agent_with(local, *script)
-        session = agent.create_session()
-        for words in (REFUND, "A-17", "Yes please", "When will my parcel B-2 arrive?"):
-            await agent.run(words, session=session)
-            session = af.AgentSession.from_dict(json.loads(json.dumps(session.to_dict())))
-        local.settle()
-        held = {held.tools: held.runs for held in local.procedures.list(scope="support")}
-        assert held == {BOTH: conversation, ("orders_get",): conversation}
-        assert session.state["bethink"] == {}
-    assert ["payment_id from step 1" in request.instructions for request in agent.client.requests] == [True] * 5 + [
-        False
-    ] * 2
 
 
 async def test_a_task_that_hit_a_limit_does_not_become_a_success_by_talking_on(local):
