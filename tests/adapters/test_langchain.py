@@ -66,6 +66,14 @@ def test_without_a_checkpointer_the_callers_history_is_not_saved_again_and_its_t
     assert (procedures(project), errors, set(last)) == ([(BOTH, 1)], [], {"messages", "bethink"})
 
 
+@pytest.mark.anyio
+async def test_a_plain_run_works_inside_a_running_loop(project):
+    tell(project, CORK)
+    agent, model = build(project, "In Cork.")
+    agent.invoke(said(WHERE), THREAD)
+    assert (CORK in model.requests[0].text, saved(project)[1:]) == (True, [[WHERE, "In Cork."]])
+
+
 def test_an_agent_inside_a_graph_of_ones_own_remembers_and_resumes(project):
     agent, _ = build(project, *refund_script(), others=[reviewing()], checkpointer=None)
     graph = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent").compile(InMemorySaver())
@@ -214,6 +222,17 @@ def test_a_second_middleware_acts_only_for_another_subject(project):
     agent.invoke(said(ASK), THREAD)
     assert saved(project)[1:] == saved(project, "team") == [[ASK, "It is refunded."]]
     assert ([len(recalled(one)) for one in model.requests], procedures(project, ASK)) == ([1] * 3, [(BOTH, 1)])
+
+
+def test_a_middleware_that_sends_the_model_back_saves_nothing_twice(project):
+    @theirs.after_agent(can_jump_to=["model"])
+    def insist(state, runtime):
+        return {"jump_to": "model"} if state["messages"][-1].text == "Draft." else None
+
+    ours = MemoryMiddleware(project, subject="ann")
+    for order in ([ours, insist], [insist, ours]):
+        create_agent(ScriptedModel("Draft.", "Final."), middleware=order).invoke(said(CORK))
+    assert saved(project) == [[CORK, "Draft.", "Final."], [CORK, "Draft."], ["Final."]]
 
 
 def test_a_trimmed_thread_stays_short_and_the_model_loses_nothing(project):

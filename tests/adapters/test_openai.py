@@ -1,18 +1,22 @@
 import copy
 import inspect
+import json
 import os
+from functools import partial
+from types import SimpleNamespace
+from uuid import uuid4
 
 import openai
 import pytest
 from pydantic import BaseModel
 
-from bethink import InvalidArgumentError, SaveError
+from bethink import InvalidArgumentError, NotFoundError, SaveError
 from bethink.adapters import chains
 from bethink.adapters.openai import Compaction, receipt, tool_results, with_memory
 from bethink.adapters.scripted import call
 from tests.adapters.agents import ASK, BOTH, procedures, recalled, refund_script, saved, store_down
 from tests.adapters.apps import client_of
-from tests.support import CORK, GARDENING, WHERE, assistant, calls, result, tell, user
+from tests.support import CORK, GARDENING, WHERE, assistant, calls, endpoint, result, tell, user
 
 M = {"model": "scripted"}
 TOOLS = [{"type": "function", "name": name, "parameters": {}} for name in BOTH]
@@ -167,11 +171,48 @@ def test_a_named_conversation_and_a_chain_from_elsewhere_get_each_memory_once(pr
     assert "Hello" in vendor.requests[-2].text
 
 
+def test_the_end_of_a_chained_loop_that_began_elsewhere_is_reported(project, vendor, wrap, errors):
+    vendor.script.append(asked := call("orders_get"))
+    tip = client_of(vendor, openai.OpenAI).responses.create(**M, input=ASK).id
+    chained_turn(wrap(on_error=errors), [{"type": "function_call_output", "call_id": asked.id, "output": "ok"}], tip)
+    assert (errors, saved(project)) == ([("resume", NotFoundError)], [["OK."]])
+
+
+def test_reasoning_and_a_hosted_tools_approval_are_inside_one_turn(project):
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+    outputs = [
+        [{"type": "reasoning", "summary": []}, {"type": "mcp_approval_request", "id": "m"}],
+        [{"type": "mcp_call"}, said],
+    ]
+    with endpoint(lambda _: {"id": uuid4().hex, "status": "completed", "output": outputs.pop(0)}) as url:
+        client = with_memory(client_of(SimpleNamespace(url=url), openai.OpenAI), project, subject="ann")
+        approval = {"type": "mcp_approval_response", "approval_request_id": "m", "approve": True}
+        chained_turn(client, [approval], chained_turn(client, ASK, None))
+    assert saved(project) == [[ASK, "Done."]]
+
+
+def test_the_older_function_call_is_a_step_and_a_refusal_is_no_success(project):
+    asking = {"role": "assistant", "function_call": {"name": "orders_get", "arguments": "{}"}}
+    chunk = {"choices": [{"index": 0, "delta": asking, "finish_reason": "function_call"}]}
+    replies = [f"data: {json.dumps(chunk)}\n\n", {"choices": [{"message": {"role": "assistant", "refusal": "No."}}]}]
+    with endpoint(lambda _: replies.pop(0)) as url:
+        client = with_memory(
+            client_of(SimpleNamespace(url=url), openai.OpenAI), project, subject="ann", scope="support"
+        )
+        create = partial(client.chat.completions.create, **M, functions=[{"name": "orders_get"}])
+        list(create(messages=[user(ASK)], stream=True))
+        create(messages=[user(ASK), asking, {"role": "function", "name": "orders_get", "content": "ok"}])
+    assert (saved(project), procedures(project, ASK)) == ([[ASK]], [])
+    assert [held.tools for held in project.procedures.list(scope="support")] == [("orders_get",)]
+
+
 def test_what_the_process_keeps_is_bounded(project, wrap, monkeypatch):
     monkeypatch.setattr("bethink.adapters.shelf._ROOM", 20_000)
     client = wrap(observe=False, recall=False)
     tips = [client.responses.create(**M, input="word " * 1000).id for _ in range(8)]
     assert [chains.Chain.at((project.location, tip)).is_whole for tip in tips[::7]] == [False, True]
+    monkeypatch.setattr(chains, "_LARGEST", 6_000)
+    assert not chains.Chain.at((project.location, chained_turn(client, "word " * 1000, tips[-1]))).items
 
 
 @pytest.mark.anyio

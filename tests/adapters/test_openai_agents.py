@@ -1,8 +1,11 @@
 import asyncio
+from unittest.mock import patch
 
 import agents
+import mcp.types
 import pytest
 from agents import Agent, RunState, function_tool
+from agents.mcp import MCPServer
 from agents.run import ModelInputData
 
 from bethink import InvalidArgumentError
@@ -63,6 +66,30 @@ async def test_a_handoff_is_one_turn_and_no_step_and_both_agents_have_memory(pro
     await runner.run(agent.clone(tools=[], handoffs=[agent.clone(name="refunds")]), ASK)
     assert [len(recalled(request)) for request in vendor.requests] == [1] * 4
     assert (saved(project)[1:], procedures(project, ASK)) == ([[ASK, "It is refunded."]], [(BOTH, 1)])
+
+
+async def test_a_call_to_an_mcp_server_is_a_step(project, vendor, agent, runner):
+    class Orders(MCPServer):
+        name = "orders"
+        connect = cleanup = list_prompts = get_prompt = None
+
+        async def list_tools(self, *_):
+            return [mcp.types.Tool(name="orders_get", input_schema={"type": "object", "properties": {}})]
+
+        async def call_tool(self, *_, **__):
+            return mcp.types.CallToolResult(content=[mcp.types.TextContent(type="text", text="paid")])
+
+    vendor.script += refund_script()[::2]
+    await runner.run(agent.clone(tools=[], mcp_servers=[Orders()]), REFUND)
+    project.settle()
+    assert [str(step) for step in project.procedures.find(REFUND, scope="support")[0].steps] == ["orders_get(order_id)"]
+
+
+async def test_the_sdk_still_closes_the_provider_that_it_makes(agent, runner):
+    with patch.object(agents.MultiProvider, "aclose") as closing:
+        await runner.run(agent, "Hello")
+        await runner.run(agent, "Hello", run_config=agents.RunConfig())
+    assert closing.call_count == 1
 
 
 async def test_a_tool_that_raised_is_no_step(project, vendor, agent, runner):

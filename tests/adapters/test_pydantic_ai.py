@@ -10,6 +10,7 @@ from pydantic_ai import (
     Tool,
     ToolReturn,
 )
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -151,6 +152,24 @@ async def test_a_second_capability_acts_only_for_another_subject(project):
     )
     assert saved(project)[1:] == saved(project, "team") == [[ASK, "It is refunded."]]
     assert ([len(recalled(one)) for one in agent.model.requests], procedures(project, ASK)) == ([1] * 3, [(BOTH, 1)])
+
+
+async def test_the_frameworks_own_compaction_is_not_given_memory_to_sum_up(project):
+    given = []
+
+    class Summing(AbstractCapability):
+        async def before_model_request(self, ctx, request_context):
+            ctx.request_compaction()
+            return request_context
+
+        async def compact_history(self, ctx, request):
+            given.append(str(request.messages))
+
+    tell(project, CORK)
+    agent = build(project, *refund_script(), system_prompt="Be kind.")
+    await agent.run(WHERE, capabilities=[Summing()])
+    assert {(WHERE in text, "Cork" in text) for text in given} == {(True, False)}
+    assert CORK in agent.model.requests[-1].text
 
 
 async def test_a_trimmed_history_stays_short_and_the_model_loses_nothing(project):

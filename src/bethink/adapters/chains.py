@@ -4,15 +4,18 @@ This process keeps a turn's state under that id, and a copy of a chain of respon
 a chain that memory has outgrown is begun anew.
 """
 
+import json
 from collections.abc import Hashable, Iterable, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from bethink.adapters.openai_items import Item, plain, translate
 from bethink.adapters.shelf import Shelf
+from bethink.adapters.transcripts import spoken
 from bethink.turns.messages import Message
 
+_DAY = 24 * 3600
+_LARGEST = 2_000_000  # characters in a copy, pictures included
 _ONLY_THE_VENDOR_READS = ("item_reference", "compaction")
 
 
@@ -29,11 +32,13 @@ class Chain:
     @staticmethod
     def at(key: Hashable) -> "Chain":
         """With a state of its own, since a conversation can branch."""
-        held = _chains.get(key) or Chain(is_whole=False)
-        return replace(held, state=deepcopy(held.state))
+        return replace(_copies.get(key) or Chain(is_whole=False), state=json.loads(_states.get(key) or "{}"))
 
     def keep(self, key: Hashable) -> None:
-        _chains.put(key, self, self.size + len(repr(self.state)))
+        """Apart, so that long conversations do not crowd out the turns that wait on a call."""
+        _states.put(key, state := json.dumps(self.state), len(state))
+        if self.read:
+            _copies.put(key, replace(self, state={}), self.size)
 
     def adding(self, more: Iterable[object]) -> Self:
         """Reasoning and hosted tools' items are bound to their chain by their ids, and are left out."""
@@ -44,15 +49,19 @@ class Chain:
             if "role" in item or "call_id" in item
         ]
         is_whole = self.is_whole and not any(item.get("type") in _ONLY_THE_VENDOR_READS for item in given)
-        items, read = [*self.items, *new], [*self.read, *translate(new)]
-        return replace(self, items=items, read=read, is_whole=is_whole, size=self.size + len(repr(new)))
+        items, read, size = [*self.items, *new], [*self.read, *translate(new)], self.size + len(repr(new))
+        if size > _LARGEST:
+            items, read, is_whole = [], spoken(read)[-2:], False
+            size = len(repr(read))
+        return replace(self, items=items, read=read, is_whole=is_whole, size=size)
 
 
-_chains: Shelf[Chain] = Shelf(24 * 3600)
+_states: Shelf[str] = Shelf(_DAY)
+_copies: Shelf[Chain] = Shelf(_DAY)
 
 
 def forget(key: Hashable) -> None:
-    _chains.drop(key)
+    _states.drop(key)
 
 
 def _unparsed(item: Item) -> Item:

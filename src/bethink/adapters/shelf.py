@@ -32,9 +32,8 @@ class Shelf(forks.Participant, Generic[V]):
 
     def put(self, key: Hashable, value: V, size: int) -> None:
         size += 1_000  # for the entry itself
-        self.drop(key)
         with self._lock:
-            self._size += size - (self._held[key][1] if key in self._held else 0)
+            self._size += size - (self._held.pop(key)[1] if key in self._held else 0)
             self._held[key] = time.monotonic() + self._seconds, size, value
             self._tidy()
 

@@ -107,12 +107,13 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
 
     async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
         receipt: dict[str, str] = {}
-        if not (state.get(self._handle) is not None or resumes(state.get(self._notes, {}), state["messages"])):
+        if not (isinstance(state.get(self._handle), _Handle) or resumes(state.get(self._notes, {}), state["messages"])):
             return {self._receipt: receipt}  # a guard ended the run before the model was called
         run = await self._run(state, runtime)
         result = {key: value for key, value in state.items() if key not in (self._notes, self._handle)}
         removals = await run.end(state, result | {self._receipt: receipt}, receipt)
-        return {self._receipt: receipt, self._notes: run.turn.state} | ({"messages": removals} if removals else {})
+        update = {self._receipt: receipt, self._notes: run.turn.state, self._handle: ""}
+        return update | ({"messages": removals} if removals else {})
 
     async def _run(self, state: Any, runtime: object) -> Run:
         if isinstance(handle := state.get(self._handle), _Handle):

@@ -16,6 +16,7 @@ from bethink.adapters.shelf import Shelf
 from bethink.adapters.tools import definition, use
 from bethink.adapters.transcripts import substantial, unanswered
 from bethink.adapters.turn import Found, Turn
+from bethink.errors import NotFoundError
 from bethink.turns.messages import Message
 
 _found: Shelf[Found] = Shelf(60)  # spares a quick tool loop a recall for each request, and soon heeds an erasure
@@ -55,6 +56,12 @@ class Call:
         self._turn = turn = Turn(begun, self._chain.state, given, _answered(given))
         if turn.is_resumed and turn.found == Found():
             turn.found = _found.get(turn.exchange.key) or turn.found
+        elif self._tip and not (turn.is_resumed or turn.exchange.opening) and _answered(given):
+            lost = NotFoundError(
+                "This process does not have the request that began the turn, so saves only its answer."
+            )
+            await self._lifecycle.report("resume", lost)
+        is_fresh = turn.found.suggestion is None
 
         theirs = list(request.get("tools") or ())
         known = [plain(tool.get("function", tool)) for tool in map(plain, [*theirs, *(request.get("functions") or ())])]
@@ -66,6 +73,8 @@ class Call:
             request[self.format.history] = items
         if suggestion := await turn.suggestion():
             request |= self.format.instructed(request, suggestion)
+        if is_fresh and request.get("tools"):
+            _found.put(turn.exchange.key, turn.found, self._lifecycle.settings.reading["max_characters"])
         return request
 
     async def end(self, reply: Reply, response: object) -> None:
@@ -79,9 +88,7 @@ class Call:
         finally:
             if self._is_kept:
                 self._chain.adding([*self._items, *reply.items]).keep(self._key(self._conversation or reply.id))
-            if waiting_on:
-                _found.put(turn.exchange.key, turn.found, self._lifecycle.settings.reading["max_characters"])
-            else:
+            if not waiting_on:
                 _found.drop(turn.exchange.key)
             if not self._tip:
                 chains.forget(self._loop(self._read))

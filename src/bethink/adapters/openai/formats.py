@@ -54,7 +54,10 @@ class ChatCompletions:
         delta = plain(choice.delta)
         self._text.append(delta.get("content") or "")
         self._refused |= bool(delta.get("refusal"))
-        for piece in delta.get("tool_calls") or ():
+        older = [
+            {"index": 0, "id": call.get("name"), "function": call} for call in [delta.get("function_call")] if call
+        ]
+        for piece in delta.get("tool_calls") or older:
             call = self._calls.setdefault(piece.get("index", piece.get("id")), {"function": {}})
             call["id"] = piece.get("id") or call.get("id")
             for name, text in piece.get("function", {}).items():

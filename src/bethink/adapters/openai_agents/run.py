@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from agents import Agent, FunctionTool, RunResult, RunResultStreaming, RunState, ToolCallItem
-from agents.run import CallModelData, ModelInputData
+from agents.run import CallModelData, CallModelInputFilter, ModelInputData
 
 from bethink.adapters.chains import Chain
 from bethink.adapters.lifecycle import Lifecycle
@@ -25,12 +25,18 @@ class Run:
     """Its state is kept with its `Chain`, and that of a pause also in the `RunState`: see `notes`."""
 
     def __init__(
-        self, lifecycle: Lifecycle, agent: Agent[Any], input: Any, asked: Mapping[str, Any], taken: Collection[str]
+        self,
+        lifecycle: Lifecycle,
+        agent: Agent[Any],
+        input: Any,
+        asked: Mapping[str, Any],
+        taken: Collection[str],
+        theirs: CallModelInputFilter | None,
     ) -> None:
         self.receipt: dict[str, str] = {}
         self.start_anew = False
         self._lifecycle, self._agent, self._is_nested = lifecycle, agent, in_tool.get()
-        self._theirs = asked["run_config"].call_model_input_filter
+        self._theirs = theirs
         self._lock = asyncio.Lock()
         self._begun: tuple[Turn, Prompt[Any]] | None = None
         self._calls, self._taken = 0, taken

@@ -33,6 +33,7 @@ from bethink.subjects import Subject
 
 Input = str | list[TResponseInputItem] | RunState[Any]
 
+_FILTER = "call_model_input_filter"
 _running: ContextVar[Run | None] = ContextVar("running", default=None)
 _endings: set[asyncio.Task[None]] = set()  # a loop holds its tasks weakly
 
@@ -104,12 +105,14 @@ class MemoryRunner:
     @contextmanager
     def _started(self, agent: Agent[Any], input: Input, arguments: dict[str, Any]) -> Iterator[tuple[Run, Agent[Any]]]:
         """Edits `arguments`. Any run that begins inside this one was begun by a tool or a guardrail."""
-        config = arguments.get("run_config") or {}
-        arguments["run_config"] = config = config if isinstance(config, RunConfig) else RunConfig(**config)
+        config: Any = arguments.get("run_config") or {}
         names = {tool.name for tool in agent.tools}
         taken = {tool.name for tool in agent.tools if not isinstance(getattr(tool, "is_enabled", None), _Offered)}
-        run = Run(self._lifecycle, agent, input, arguments, taken)
-        arguments["run_config"] = replace(config, call_model_input_filter=run.filter)
+        # A dict stays one, since the SDK closes a model provider only if it made it.
+        is_dict = not isinstance(config, RunConfig)
+        run = Run(self._lifecycle, agent, input, arguments, taken, (config if is_dict else vars(config)).get(_FILTER))
+        ours: dict[str, Any] = {_FILTER: run.filter}
+        arguments["run_config"] = config | ours if is_dict else replace(config, **ours)
         if run.start_anew:
             arguments |= {"previous_response_id": None, "auto_previous_response_id": True}
         missing = [tool for tool in self.tools if tool.name not in names]

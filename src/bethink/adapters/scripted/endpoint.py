@@ -56,7 +56,7 @@ class ScriptedEndpoint(Scripted[Request]):
         if "messages" in body:
             return list(_chunks(line)) if body.get("stream") else _completion(line, "message", _message(line))
         response = _response(line) | ({"conversation": {"id": conversation}} if conversation else {})
-        self._held[conversation or response["id"]] = [*items, *response["output"]]
+        self._held[conversation or str(response["id"])] = [*items, *response["output"]]
         return list(_events(line, response)) if body.get("stream") else response
 
 
