@@ -10,8 +10,10 @@ from pydantic_ai import (
     Tool,
     ToolReturn,
 )
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, ModelFallback
+from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -45,6 +47,10 @@ def build(memory, *script, options=None, model=None, **settings):
     return Agent(model or ScriptedModel(*script), capabilities=[ours], **settings)
 
 
+def scan(page: int) -> ToolReturn:
+    return ToolReturn("scanned", content="I live in Oslo.")
+
+
 def approving(paused):
     return {
         "message_history": paused.all_messages(),
@@ -76,6 +82,13 @@ async def test_a_pause_beside_a_finished_call_resumes_even_if_the_history_lost_i
     assert (saved(project), procedures(project, ASK)) == ([[ASK, answer]], [(BOTH, 1)])
 
 
+async def test_a_tools_content_at_a_pause_is_not_the_persons_words(project):
+    tools = [scan, Tool(payments_refund, requires_approval=True)]
+    agent = build(project, [call("scan", page=1), refund_script()[1]], "Done.", **GUARDED | {"tools": tools})
+    await agent.run(**approving(await agent.run(ASK)))
+    assert saved(project) == [[ASK, "Done."]]
+
+
 async def test_a_call_that_the_caller_answers_joins_its_turn(project):
     def ask_bank() -> str:
         raise CallDeferred
@@ -100,9 +113,6 @@ async def test_a_question_at_the_end_of_the_history_is_a_turn(project):
 
 
 async def test_retried_calls_refused_answers_and_a_tools_own_content_are_not_kept(project):
-    def scan(page: int) -> ToolReturn:
-        return ToolReturn("scanned", content="I live in Oslo.")
-
     agent = build(
         project, call("payments_refund"), call("scan", page=1), "Wrong.", "Right.", tools=[scan, payments_refund]
     )
@@ -152,6 +162,15 @@ async def test_a_second_capability_acts_only_for_another_subject(project):
     )
     assert saved(project)[1:] == saved(project, "team") == [[ASK, "It is refunded."]]
     assert ([len(recalled(one)) for one in agent.model.requests], procedures(project, ASK)) == ([1] * 3, [(BOTH, 1)])
+
+
+@pytest.mark.parametrize("how", ["model", "capability"])
+async def test_a_fallback_model_is_given_memory_too(project, how):
+    tell(project, CORK)
+    down, spare = ScriptedModel(ModelAPIError("scripted", "down")), ScriptedModel("In Cork.")
+    agent = build(project, model=FallbackModel(down, spare) if how == "model" else down)
+    await agent.run(WHERE, capabilities=[ModelFallback(spare)] if how == "capability" else [])
+    assert (len(recalled(spare.requests[0])), saved(project)[1:]) == (1, [[WHERE, "In Cork."]])
 
 
 async def test_the_frameworks_own_compaction_is_not_given_memory_to_sum_up(project):

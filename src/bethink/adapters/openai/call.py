@@ -57,10 +57,8 @@ class Call:
         if turn.is_resumed and turn.found == Found():
             turn.found = _found.get(turn.exchange.key) or turn.found
         elif self._tip and not (turn.is_resumed or turn.exchange.opening) and _answered(given):
-            lost = NotFoundError(
-                "This process does not have the request that began the turn, so saves only its answer."
-            )
-            await self._lifecycle.report("resume", lost)
+            lost = "This process did not see the turn begin, so it saves only the answer."
+            await self._lifecycle.report("resume", NotFoundError(lost))
         is_fresh = turn.found.suggestion is None
 
         theirs = list(request.get("tools") or ())
@@ -98,15 +96,13 @@ class Call:
     async def _with_memory(self) -> list[Any]:
         prompt, chain = Prompt(self._turn, user_item), self._chain
         if self._tip:
-            may_restart = (
-                chain.is_whole and not self._conversation and self._begun.question and not self._turn.is_resumed
-            )
+            may_restart = chain.is_whole and not (self._conversation or self._turn.is_resumed) and self._begun.question
             if not (may_restart and is_outgrown(self._lifecycle.settings, chain.state, [*chain.read, *self._read])):
                 return await prompt.continued(self._items, self._read, chain.read)
             del self._request["previous_response_id"]
         return await prompt.whole([*chain.items, *self._items], [*chain.read, *self._read], kept=self._is_kept)
 
-    def _key(self, id: str | None) -> Hashable:
+    def _key(self, id: Hashable) -> Hashable:
         return self._lifecycle.memory.location, id
 
     def _loop(self, history: Sequence[Message]) -> Hashable:
@@ -116,14 +112,7 @@ class Call:
         marks = tuple(
             (one.content, *(call.id for call in one.tool_calls)) for one in history[: last + 1] if one.role != "tool"
         )
-        return (
-            self._lifecycle.memory.location,
-            place.project,
-            place.subject,
-            place.scope,
-            place.conversation,
-            hash(marks),
-        )
+        return self._key((place.project, place.subject, place.scope, place.conversation, hash(marks)))
 
 
 def _answered(given: Sequence[Message]) -> list[str]:

@@ -16,7 +16,7 @@ from bethink.adapters.lifecycle import Lifecycle
 from bethink.adapters.openai_agents import notes
 from bethink.adapters.openai_items import is_refusal, listed, plain, translate, user_item
 from bethink.adapters.prompts import Prompt, is_outgrown, joined
-from bethink.adapters.transcripts import as_text, substantial
+from bethink.adapters.transcripts import as_text, substantial, unanswered
 from bethink.adapters.turn import Turn, in_tool, tool_running
 from bethink.turns.messages import Message
 
@@ -95,17 +95,14 @@ class Run:
         wrapper = result.context_wrapper
         turn, _ = await self.begin(wrapper.context)
         waiting_on = [item.call_id or "" for item in result.interruptions]
-        new = (
-            []
-            if waiting_on
-            else [item.to_input_item() for item in result.new_items if item.type != "tool_approval_item"]
-        )
+        items = [] if waiting_on else result.new_items
+        new = [item.to_input_item() for item in items if item.type != "tool_approval_item"]
         replies = substantial(translate(new))
         made = [call for message in replies for call in message.tool_calls]
         rejected = {call.id for call in made if call.id and wrapper.is_tool_approved(call.name, call.id) is False}
         last = list(map(plain, result.raw_responses[-1].output)) if result.raw_responses else []
         # A handler of `max_turns` writes a reply of its own.
-        stopped = any("call_id" in item for item in last) and bool(replies) and replies[-1].role == "assistant"
+        stopped = bool(unanswered(translate(last)) and replies) and replies[-1].role == "assistant"
         turn.define(_from_servers(result))
         try:
             await turn.end(
@@ -142,10 +139,6 @@ def _from_servers(result: RunResult | RunResultStreaming) -> list[dict[str, Any]
         if isinstance(item, ToolCallItem) and item.tool_origin and item.tool_origin.mcp_server_name:
             call = plain(item.raw_item)
             with suppress(ValueError, TypeError):
-                found.append(
-                    {
-                        "name": call.get("name"),
-                        "parameters": {"properties": {**json.loads(call.get("arguments") or "{}")}},
-                    }
-                )
+                arguments = {**json.loads(call.get("arguments") or "{}")}
+                found.append({"name": call.get("name"), "parameters": {"properties": arguments}})
     return found

@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol, Unpack
 
 from pydantic_ai import AbstractToolset, AgentRunResult, DeferredToolRequests, RunContext, UserPromptNode
 from pydantic_ai.capabilities import AbstractCapability
-from pydantic_ai.messages import InstructionPart, ModelMessage, ModelResponse
-from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model
 
 from bethink.adapters.blocking import retry_either_way
 from bethink.adapters.lifecycle import Claims, Lifecycle, Receipt
 from bethink.adapters.options import Options, Resolver
 from bethink.adapters.prompts import Prompt
-from bethink.adapters.pydantic_ai.messages import Piece, assembled, is_setback, memory_piece, pieces, said, translate
+from bethink.adapters.pydantic_ai.messages import (
+    Piece,
+    assembled,
+    is_a_tools_content,
+    is_setback,
+    memory_piece,
+    pieces,
+    said,
+    translate,
+)
+from bethink.adapters.pydantic_ai.model import WithMemory
 from bethink.adapters.pydantic_ai.toolset import WithMemoryTools
 from bethink.adapters.tools import wanted
 from bethink.adapters.transcripts import as_text, newest, unanswered
@@ -83,7 +92,7 @@ class _Run(AbstractCapability[Any]):
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         """Only the first node says whether the run brings the results of deferred calls."""
         if isinstance(node, UserPromptNode):
-            history = translate(pieces(ctx.messages))
+            history = translate(piece for piece in pieces(ctx.messages) if not is_a_tools_content(piece))
             is_over = bool(history) and history[-1].role == "assistant" and not history[-1].tool_calls
             given = [] if is_over else newest(history)
             answered = unanswered(given) if node.deferred_tool_results or node.user_prompt is None else []
@@ -100,26 +109,13 @@ class _Run(AbstractCapability[Any]):
 
     async def process_history(self, ctx: RunContext[Any], messages: list[ModelMessage]) -> list[ModelMessage]:
         for turn, prompt in self._serving:
+            self._note(messages)  # early, since a streamed result has its own copy of the last response
             if turn.compactor and (trimmed := await prompt.trimmed(translate(found := pieces(messages)))):
                 return assembled(piece for place, piece in enumerate(found) if place not in trimmed)
         return messages
 
-    async def prepare_model_request(
-        self, ctx: RunContext[Any], request_context: ModelRequestContext
-    ) -> ModelRequestContext:
-        """The hook before this one has its instructions recorded in the history."""
-        for turn, prompt in self._serving:
-            self._note(ctx.messages)  # early, since a streamed result has its own copy of the last response
-            found, asked = pieces(request_context.messages), request_context.model_request_parameters
-            # The framework begins a chain of responses anew by itself, when a history lacks what it was sent with.
-            is_held = "openai_conversation_id" in (request_context.model_settings or {})
-            dressed = await (prompt.continued if is_held else prompt.whole)(found, translate(found))
-            request_context.messages = assembled(dressed)
-            turn.define({"name": tool.name, "parameters": tool.parameters_json_schema} for tool in asked.function_tools)
-            if suggestion := await turn.suggestion():
-                parts = [*(asked.instruction_parts or ()), InstructionPart(suggestion, dynamic=True)]
-                request_context.model_request_parameters = replace(asked, instruction_parts=parts)
-        return request_context
+    def get_wrapper_model(self, model: Model) -> Model | None:
+        return next((WithMemory(model, turn, prompt) for turn, prompt in self._serving), None)
 
     async def wrap_tool_execute(self, ctx: RunContext[Any], *, args: Any, handler: Any, **_: Any) -> Any:
         with tool_running():

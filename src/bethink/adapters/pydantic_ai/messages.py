@@ -52,6 +52,12 @@ def said(content: str | Sequence[pai.UserContent]) -> Message:
     return Message("user", as_text("\n".join(text for text in texts if isinstance(text, str))))
 
 
+def is_a_tools_content(piece: Piece) -> bool:
+    """A tool can add to its result, and that is sent in the person's role."""
+    beside_result = any(isinstance(part, pai.ToolReturnPart) for part in piece.message.parts)
+    return beside_result and isinstance(piece.part, pai.UserPromptPart)
+
+
 def is_setback(piece: Piece) -> bool:
     """Whether it is a reply that was cut off, or the result of a call that was denied."""
     if isinstance(piece.message, pai.ModelResponse):
