@@ -3,11 +3,11 @@
 import os
 import sys
 
-from bethink.cli import data, demo, managing, people, procedures, serving
+from bethink.cli import chat, data, demo, managing, people, procedures, serving
 from bethink.cli.commands import app
 from bethink.errors import BethinkError, InvalidArgumentError
 
-__all__ = ["app", "data", "demo", "main", "managing", "people", "procedures", "serving"]
+__all__ = ["app", "chat", "data", "demo", "main", "managing", "people", "procedures", "serving"]
 
 
 def main() -> None:

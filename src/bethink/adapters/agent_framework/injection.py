@@ -6,70 +6,54 @@ from typing import Any
 import agent_framework as af
 
 from bethink.adapters.agent_framework import compacting
-from bethink.adapters.agent_framework.messages import memory_message, outlines, said, text_of
+from bethink.adapters.agent_framework.messages import definitions, memory_message, outlines, said, text_of
 from bethink.adapters.agent_framework.vendor import CONTINUATION_OPTIONS, Conversation, is_vendor_held
-from bethink.adapters.compaction import Compaction
 from bethink.adapters.compactor import Compactor
-from bethink.adapters.lifecycle import RECENT, Exchange
+from bethink.adapters.lifecycle import RECENT
+from bethink.adapters.turn import Turn
 from bethink.recall.packing import Item
 
 
 class Injection(af.ChatMiddleware):
     """Serves one turn. Only here is it known what the model reads: after every provider, and at every call."""
 
-    def __init__(
-        self, exchange: Exchange, state: dict[str, Any], may_recall: bool, offered: Sequence[af.FunctionTool]
-    ) -> None:
-        self.state = state
-        self.offered = offered
-        self.tools: dict[str, af.FunctionTool] = {}
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.offered = [af.tool(tool) for tool in turn.tools.values()]
         self.cut_short = False
         """Whether a limit made the last call go without tools. The response itself does not say."""
-        self.compactor: Compactor | None = None
-        self._exchange, self._may_recall = exchange, may_recall
-        self._recalled: list[Item] | None = None if may_recall else []
+
+    @property
+    def compactor(self) -> Compactor | None:
+        return self.turn.compactor
 
     async def process(self, context: af.ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
         self._offer_tools(context)
-        settings, options, whole = self._exchange.lifecycle.settings, context.options or {}, context.messages
+        settings, options, given = self.turn.settings, context.options or {}, context.messages
         self.cut_short = options.get("tool_choice") == "none"
         strategy = compacting.strategy_of(context.client, context.kwargs)
-        self.compact_by(strategy)
+        self.turn.compact_by(strategy)
         tracked = (settings.recall or self.compactor) and "subject" in settings.per_run
         tracked = tracked and is_vendor_held(context.client, options)
-        held, given = Conversation.at(self.state, options), list(whole)
-        items: list[Item] = []
-        anew = held.tip is None
-        if (question := _question(given)) is not None:  # else only a result goes out: nothing may part it from its call
-            anew |= await self._compacts(held, given, anyway=anew)
-            earlier = self._kept([*held.messages, *given])[: question - len(given)]
-            items = await self._recall(earlier[-RECENT if strategy is None or self.compactor else -2 :])
-            if not anew and held.overflows(held.lacking(items), settings.reading["max_characters"]):
-                anew = await self._compacts(held, given, anyway=True) or not (
-                    self.compactor and self.compactor.was_trimmed
-                )
-        if anew:
-            if held.tip:
-                context.options = {name: value for name, value in options.items() if name not in CONTINUATION_OPTIONS}
-                context.kwargs.pop("conversation_id", None)
-            complete, held = [*held.messages, *given], Conversation()
-            given = self._kept(complete)
-            if tracked and self.compactor and len(given) < len(complete):
-                self.compactor.note_trimmed()
-        text = held.lacking(items)
-        sent = compacting.with_context(self.compactor, given) if anew and self.compactor else given
-        at = _question(sent) or 0
-        context.messages = sending = [*sent[:at], *[memory_message(text)] * bool(text), *sent[at:]]
-        theirs = set(map(id, whole))
-        added = {id(message): message for message in sending if id(message) not in theirs}
+        held = Conversation.at(self.turn.state, options)
+        compacted = (held.tip is None or _question(given) is not None) and await self._compacts(held, given)
+        items = await self._recall(held, given, RECENT if strategy is None or self.compactor else 2)
+        if held.tip is None or compacted or await self._outgrown(held, given, items):
+            kept = self._from_the_start(context, held, trimming=bool(tracked))
+            held, sent = Conversation(), compacting.with_context(self.compactor, kept) if self.compactor else kept
+        else:
+            kept = sent = list(given)
+        text, at, theirs = held.lacking(items), _question(sent) or 0, set(map(id, given))
+        context.messages = [*sent[:at], *[memory_message(text)] * bool(text), *sent[at:]]
+        added = {id(message): message for message in context.messages if id(message) not in theirs}
         if tracked:
-            held = held.sending(self.state, given, items, text)
+            held = held.sending(self.turn.state, kept, items, text)
 
         def tidy(response: af.ChatResponse[Any]) -> af.ChatResponse[Any]:
             # History that is saved at each call is taken from this list.
             context.messages = [message for message in context.messages if id(message) not in added]
             if tracked:
-                held.record(self.state, context.client, response)
+                held.record(self.turn.state, context.client, response)
             return response
 
         await call_next()
@@ -82,36 +66,44 @@ class Injection(af.ChatMiddleware):
         """Only here is the whole list known, so only here can a name that is taken be left to its owner."""
         options: Any = context.options or {}
         present = options.get("tools") or []
-        self.tools |= {tool.name: tool for tool in present if isinstance(tool, af.FunctionTool)}
-        if missing := [
-            tool for tool in self.offered if tool.name not in {getattr(other, "name", None) for other in present}
-        ]:
-            self.tools |= {tool.name: tool for tool in missing}
+        self.turn.leave({getattr(tool, "name", None) for tool in present if tool not in self.offered})
+        self.turn.define(definitions(present))
+        if missing := [tool for tool in self.offered if tool.name in self.turn.tools and tool not in present]:
             options["tools"] = [*present, *missing]
             options.setdefault("tool_choice", "auto")
 
-    def compact_by(self, strategy: object) -> None:
-        """The provider's own option goes before the agent's strategy."""
-        policy = self._exchange.lifecycle.settings.compaction or strategy
-        if self.compactor is None and self._may_recall and isinstance(policy, Compaction):
-            self.compactor = Compactor(policy, self._exchange, self.state)
-
-    async def _compacts(self, held: Conversation, given: Sequence[af.Message], anyway: bool) -> bool:
-        """With `anyway`, the conversation is being sent from its start, and so needs what was trimmed from it."""
+    async def _compacts(self, held: Conversation, given: Sequence[af.Message], anew: bool = False) -> bool:
+        """A conversation that is sent from its start needs what was trimmed from it, however short it is."""
         if self.compactor is None or not held.whole or (held.tip and self.compactor.context is not None):
             return False
-        return await self.compactor.prepare(outlines([*held.messages, *given]), anyway and self.compactor.was_trimmed)
+        needed = (anew or held.tip is None) and self.compactor.was_trimmed
+        return await self.compactor.prepare(outlines([*held.messages, *given]), needed)
+
+    async def _outgrown(self, held: Conversation, given: Sequence[af.Message], items: Sequence[Item]) -> bool:
+        """Whether memory has come to take too much of the vendor's chain, and that can be begun anew."""
+        if not items or not held.overflows(held.lacking(items), self.turn.settings.reading["max_characters"]):
+            return False
+        return not (self.compactor and self.compactor.was_trimmed) or await self._compacts(held, given, anew=True)
+
+    def _from_the_start(self, context: af.ChatContext, held: Conversation, trimming: bool) -> list[af.Message]:
+        """Leaves the vendor's chain, if there is one, and gives the whole conversation less what was compacted."""
+        if held.tip:
+            context.options = {name: value for name, value in (context.options or {}).items() if name not in CONTINUATION_OPTIONS}
+            context.kwargs.pop("conversation_id", None)
+        kept = self._kept(whole := [*held.messages, *context.messages])
+        if trimming and self.compactor and len(kept) < len(whole):
+            self.compactor.note_trimmed()
+        return kept
 
     def _kept(self, messages: Sequence[af.Message]) -> list[af.Message]:
         return compacting.without_older(self.compactor, messages) if self.compactor else list(messages)
 
-    async def _recall(self, earlier: Sequence[af.Message]) -> list[Item]:
-        """Another strategy runs after this, and may take out any but the newest messages."""
-        if self._recalled is None:
-            seen = said(message for message in earlier if not message.additional_properties.get(af.EXCLUDED_KEY))
-            found = await self._exchange.recall([*(self.compactor.shown if self.compactor else ()), *seen])
-            self._recalled = [*found.reports, *found.facts, *found.passages]
-        return self._recalled
+    async def _recall(self, held: Conversation, given: Sequence[af.Message], most: int) -> Sequence[Item]:
+        """`most` earlier messages count as seen: another strategy runs after this, and may take out the rest."""
+        if (question := _question(given)) is None:  # only a result goes out, and nothing may part it from its call
+            return ()
+        earlier = self._kept([*held.messages, *given])[: question - len(given)][-most:]
+        return await self.turn.recall(said(one for one in earlier if not one.additional_properties.get(af.EXCLUDED_KEY)))
 
 
 def _question(messages: Sequence[af.Message]) -> int | None:
