@@ -1,20 +1,20 @@
 """`bethink chat`."""
 
 import json
-from contextlib import suppress
-from importlib import import_module
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import uuid4
 
 import typer
 
 from bethink.cli.commands import Json, command
-from bethink.cli.output import complain, inert, print_json, say
+from bethink.cli.output import complain, inert, say
 from bethink.cli.subjects import Person, whose
-from bethink.errors import InvalidArgumentError, ModelUnavailableError, SaveError
+from bethink.errors import ModelUnavailableError, SaveError
 
 if TYPE_CHECKING:
     from bethink.memory import Project
@@ -27,7 +27,9 @@ def chat(
     subject: Person = None,
     url: Annotated[
         str | None,
-        typer.Option(envvar="BETHINK_CHAT_MODEL_URL", help="Its endpoint. By default OPENAI_BASE_URL, or OpenAI's own."),
+        typer.Option(
+            envvar="BETHINK_CHAT_MODEL_URL", help="Its endpoint. By default OPENAI_BASE_URL, or OpenAI's own."
+        ),
     ] = None,
     system: Annotated[str | None, typer.Option(help="Instructions for it.")] = None,
     as_json: Json = False,
@@ -37,7 +39,9 @@ def chat(
 
     openai = import_module("openai")
     plain = openai.OpenAI(base_url=url, api_key=os.environ.get("OPENAI_API_KEY") or "none")
-    client = with_memory(plain, memory, subject=whose(subject), scope=None, conversation=str(uuid4()), compaction=Compaction())
+    client = with_memory(
+        plain, memory, subject=whose(subject), scope=None, conversation=str(uuid4()), compaction=Compaction()
+    )
     history: list[Any] = [{"role": "system", "content": system}] * bool(system)
     for words in _lines():
         asked, pieces = [*history, {"role": "user", "content": words}], []

@@ -88,7 +88,9 @@ class Injection(af.ChatMiddleware):
     def _from_the_start(self, context: af.ChatContext, held: Conversation, trimming: bool) -> list[af.Message]:
         """Leaves the vendor's chain, if there is one, and gives the whole conversation less what was compacted."""
         if held.tip:
-            context.options = {name: value for name, value in (context.options or {}).items() if name not in CONTINUATION_OPTIONS}
+            context.options = {
+                name: value for name, value in (context.options or {}).items() if name not in CONTINUATION_OPTIONS
+            }
             context.kwargs.pop("conversation_id", None)
         kept = self._kept(whole := [*held.messages, *context.messages])
         if trimming and self.compactor and len(kept) < len(whole):
@@ -103,7 +105,9 @@ class Injection(af.ChatMiddleware):
         if (question := _question(given)) is None:  # only a result goes out, and nothing may part it from its call
             return ()
         earlier = self._kept([*held.messages, *given])[: question - len(given)][-most:]
-        return await self.turn.recall(said(one for one in earlier if not one.additional_properties.get(af.EXCLUDED_KEY)))
+        return await self.turn.recall(
+            said(one for one in earlier if not one.additional_properties.get(af.EXCLUDED_KEY))
+        )
 
 
 def _question(messages: Sequence[af.Message]) -> int | None:
