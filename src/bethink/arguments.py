@@ -14,6 +14,7 @@ from uuid import UUID
 from pydantic import (
     AfterValidator,
     AwareDatetime,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainSerializer,
@@ -23,7 +24,7 @@ from pydantic import (
     ValidationInfo,
     validate_call,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from bethink import limits
 from bethink.errors import InvalidArgumentError, LimitError
@@ -68,8 +69,26 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(tuple[kind], config=_CONFIG)
 
 
+def faults(error: ValidationError) -> list[ErrorDetails]:
+    """None of them if there are very many, since listing those takes far longer than finding them did."""
+    return error.errors(include_input=False, include_url=False) if error.error_count() <= 1_000 else []
+
+
+def bounded(most: int) -> BeforeValidator:
+    """Refuses a list that is too long before any of its items is looked at."""
+
+    def check(value: object) -> object:
+        at_most(most, len(value) if isinstance(value, list | tuple) else 0, "items")
+        return value
+
+    return BeforeValidator(check)
+
+
 def refusal(error: ValidationError, names: list[str]) -> InvalidArgumentError:
-    first = error.errors(include_input=False, include_url=False)[0]
+    if (first := next(iter(faults(error)), None)) is None:
+        return InvalidArgumentError(
+            f"{names[0] if len(names) == 1 else 'arguments'}: has {error.error_count():,} faults"
+        )
     head, *rest = first["loc"] or (0,)
     name = head if isinstance(head, str) else names[head] if head < len(names) else "arguments"
     path = name + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in rest)

@@ -50,8 +50,8 @@ BODY = 2**20
 """Bytes in a request to a server."""
 LARGE_BODY = 96 * 2**20
 """The same, for the calls that take turns, transcripts, sessions or an export."""
-BODY_VALUES = 4_000_000
-"""Values in a request's JSON, going by its commas and brackets."""
+BODY_VALUES = 2_000_000
+"""Values in a request's JSON."""
 
 SESSION_ID = 10_000
 SESSION_BYTES = 64 * 2**20

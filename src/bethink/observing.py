@@ -1,6 +1,6 @@
 """`observe`, from the caller's messages to the commit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -44,13 +44,16 @@ def as_given(
     metadata: Metadata | None = None,
 ) -> Draft:
     """The same, but it may be empty, as a stored turn is if `redact` took all its words."""
-    read = read_messages(messages, limits.TURN_MESSAGES)
+    if not (read := read_messages(messages, limits.TURN_MESSAGES)):
+        raise InvalidArgumentError("messages: there is no text to remember")
     if (size := sum(message.size for message in read)) > limits.TURN_CHARACTERS:
         raise LimitError(f"messages: {size:,} characters is above the limit of {limits.TURN_CHARACTERS:,} for a turn")
     return Draft(subject, read, occurred_at or now(), conversation, None if key is None else str(key), metadata or {})
 
 
-def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> list[Draft]:
+def drafts(
+    turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any], read: Callable[..., Draft] = draft
+) -> list[Draft]:
     """Checks the arguments of `observe_many`."""
     if isinstance(turns, str | Mapping) or not isinstance(turns, Iterable):
         raise InvalidArgumentError("turns: must be a list of dicts, each with the arguments of observe")
@@ -60,7 +63,7 @@ def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> l
         if not isinstance(turn, Mapping) or not all(isinstance(name, str) for name in turn):
             raise InvalidArgumentError(f"turns[{position}]: must be a dict with the arguments of observe")
         try:
-            found.append(draft(**{**defaults, **turn}))
+            found.append(read(**{**defaults, **turn}))
         except InvalidArgumentError as error:
             raise type(error)(f"turns[{position}].{error}") from None
         size += sum(message.size for message in found[-1].messages)
@@ -71,13 +74,13 @@ def drafts(turns: Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> l
 
 
 def _received(value: Any, info: ValidationInfo) -> Any:
-    """From a client, turns come as `observe_many` takes them."""
+    """From a client, turns come as `observe_many` takes them. Its `redact` may have left one empty."""
     if info.mode != "json":
         return value
     for turn in value if isinstance(value, list) else ():
         if isinstance(turn, dict) and "subject" in turn:
             turn["subject"] = from_json(turn["subject"])
-    return drafts(value, {})
+    return drafts(value, {}, as_given)
 
 
 def _sent(given: Sequence[Draft]) -> list[dict[str, Any]]:

@@ -8,8 +8,8 @@ import random
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from bethink import errors, forks, limits
@@ -32,6 +32,12 @@ def is_url(store: str) -> bool:
     return bool(re.match(r"\s*https?://", store, re.IGNORECASE))
 
 
+class _Answer(NamedTuple):
+    status_code: int
+    retry_after: str
+    content: bytes
+
+
 class Remote(forks.Participant):
     """Sends a call again only where that cannot do it twice, and never for longer than `timeout` in all."""
 
@@ -47,7 +53,7 @@ class Remote(forks.Participant):
         }
         if not self._tokens or not all(re.fullmatch(r"[!-~]+", held) for held in self._tokens.values()):
             raise InvalidArgumentError("token: a server needs one. `bethink tokens create` makes it.")
-        if client is not None and not hasattr(client, "post"):
+        if client is not None and not hasattr(client, "build_request"):
             raise InvalidArgumentError("http_client: must be an httpx or httpx2 client")
         self._given, self._closed = client, False
         super().__init__()
@@ -81,11 +87,11 @@ class Remote(forks.Participant):
                 failure, safe = self._unreachable(error), repeatable or type(error).__name__ in _NOT_SENT
             else:
                 if response.status_code == 200:
-                    return bytes(response.content)
+                    return response.content
                 failure = self._refusal(response)
                 safe = response.status_code == 429 or (repeatable and isinstance(failure, StoreUnavailableError))
                 if response.status_code == 429:
-                    wait = response.headers.get("Retry-After", "")
+                    wait = response.retry_after
                     pause, attempts = int(wait) if wait.isdecimal() else 1, attempts - 1
             attempts, pause = attempts + 1, pause * random.uniform(1, 1.5)
             if not safe or attempts == _ATTEMPTS or time.monotonic() + pause >= deadline:
@@ -99,16 +105,24 @@ class Remote(forks.Participant):
         named = {} if project == DEFAULT else {PROJECT_HEADER: json.dumps(project)}
         return {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | named
 
-    def _send(self, url: str, content: bytes, headers: Mapping[str, str], seconds: float) -> Any:
+    def _send(self, url: str, content: bytes, headers: Mapping[str, str], seconds: float) -> _Answer:
         if self._closed:
             raise ClosedError
-        response = self._client.post(url, content=content, headers=headers, timeout=seconds, follow_redirects=False)
-        if not inspect.iscoroutine(response):
-            return response
-        if (loop := calling_loop.get()) is None:
-            response.close()
-            raise InvalidArgumentError("http_client: an async client serves only the calls of an AsyncMemory")
-        return asyncio.run_coroutine_threadsafe(response, loop).result()
+        deadline = time.monotonic() + seconds
+        request = self._client.build_request("POST", url, content=content, headers=headers, timeout=seconds)
+        if inspect.iscoroutinefunction(self._client.send):
+            if (loop := calling_loop.get()) is None:
+                raise InvalidArgumentError("http_client: an async client serves only the calls of an AsyncMemory")
+            sending = asyncio.wait_for(self._client.send(request, follow_redirects=False), seconds)
+            response = asyncio.run_coroutine_threadsafe(sending, loop).result()
+            return _Answer(response.status_code, response.headers.get("Retry-After", ""), response.content)
+        with closing(self._client.send(request, stream=True, follow_redirects=False)) as response:
+            chunks = []
+            for chunk in response.iter_bytes():  # the client's own timeout is for each read
+                chunks.append(chunk)
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+            return _Answer(response.status_code, response.headers.get("Retry-After", ""), b"".join(chunks))
 
     def _unreachable(self, error: Exception) -> BethinkError:
         cause = type(error).__name__
@@ -116,7 +130,7 @@ class Remote(forks.Participant):
             return DeadlineError(f"{self.location} did not answer in {self.timeout:g} s. It may still do the work.")
         return StoreUnavailableError(f"{self.location} cannot be reached ({cause}).")
 
-    def _refusal(self, response: Any) -> BethinkError:
+    def _refusal(self, response: _Answer) -> BethinkError:
         with suppress(ValueError, LookupError, TypeError):
             told = json.loads(response.content)["error"]
             return _BY_CODE.get(told["code"], errors.StoreError)(told["message"])

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bethink import Memory, limits
+from bethink import Memory, arguments, limits
 from bethink.server import admission, calls, contract, gateway
 from tests.serving import Served, begin_post
 from tests.support import CORK, GARDENING, WHERE, Watched, tell, user
@@ -80,7 +80,8 @@ def test_a_long_body_is_refused_before_it_is_read(small, monkeypatch):
     padded = json.dumps({"question": WHERE}).encode().ljust(limits.BODY)
     assert small.ask(token, "/v1/recalls", content=iter([padded]))[0] == 200
     monkeypatch.setattr(limits, "BODY_VALUES", 1_000)
-    assert small.ask(token, "/v1/memory/observe", {"turns": [0] * 2_000}) == (400, "limit_exceeded")
+    assert small.ask(token, "/v1/memory/observe", {"turns": [0] * 600_000}) == (400, "limit_exceeded")
+    assert small.ask(token, "/v1/memory/context", {"subject": "ann", "replacing": ['\\", [' * 200_000]})[0] == 200
 
 
 def test_a_body_that_never_comes_is_given_up(small, monkeypatch):
@@ -122,3 +123,23 @@ def test_one_projects_backlog_holds_up_no_others_work(store):
 )
 def test_a_wrong_path_or_method_gets_the_envelope(small, method, path, expected):
     assert small.ask(small.token(), path, method=method)[0] == expected
+
+
+def test_very_many_faults_are_not_listed(small, monkeypatch):
+    listed = []
+    monkeypatch.setattr(
+        arguments, "faults", lambda error, real=arguments.faults: listed.append(error.error_count()) or real(error)
+    )
+    token, keys = small.token(), {f"k{number}": 1 for number in range(90_000)}
+    for path in ("/v1/recalls", "/v1/memory/recall"):
+        for body in ({"source_roles": [1] * 400_000}, keys, keys | {"question": "x" * limits.BODY}):
+            assert small.ask(token, path, body)[0] == 400
+    assert sum(count > 10 for count in listed) <= 1
+
+
+def test_one_token_cannot_take_all_of_its_projects_room(small, monkeypatch):
+    monkeypatch.setattr(admission, "ONE_TOKEN", 2)
+    greedy, other = small.token(subject="ann"), small.token()
+    with begin_post(small.port, "/v1/recalls", greedy, 9), begin_post(small.port, "/v1/recalls", greedy, 9):
+        time.sleep(0.3)
+        assert [small.ask(token, "/v1/freshness")[0] for token in (greedy, other)] == [429, 200]

@@ -296,9 +296,10 @@ def test_artifacts_are_versioned_and_a_repeat_is_replayed(ask):
     assert put(b"late", expected_version=first["version"]) == put(b"", expected_version=second["version"], kind="file")
     assert ask("artifacts/get", {"id": new["id"]})["content"] == "/w=="
     assert ask("artifacts/get", {"id": new["id"], "data_subject_id": "bob"}) == (404, "not_found")
-    put(b"", id=key(), kind="file")
+    put(b"", data_subject_id="bob", kind="file")
     page = ask("artifacts/list", {"name_prefix": "sess", "limit": 1})
     assert len(page["artifacts"] + ask("artifacts/list", {"after": page["next"]["id"]})["artifacts"]) == 2
+    ask("artifacts/delete", {"id": new["id"], "data_subject_id": "bob"})
     assert ask("artifacts/delete", {"id": new["id"], "expected_version": first["version"]}) == (
         409,
         "artifact_conflict",

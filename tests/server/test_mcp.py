@@ -81,4 +81,8 @@ async def test_a_host_that_fixes_no_subject_has_the_contracts_arguments(small):
         refused = await client.call_tool("observe", {"messages": [user("Hi")]})
         assert (refused.is_error, refused.structured_content["status"]) == (True, 403)
     assert small.ask(small.token(subject="bob"), "/mcp?subject=ann", {}) == (403, "forbidden")
-    assert small.ask(small.token(), "/mcp?subject=", {}) == (400, "invalid_argument")
+    assert (
+        small.ask(small.token(), "/mcp?Subject=ann", {})
+        == small.ask(small.token(), "/mcp?subject=", {})
+        == (400, "invalid_argument")
+    )

@@ -1,6 +1,8 @@
 """What only a client of a server has to get right. The rest is in every test that takes the `memory` fixture."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import httpx
 import httpx2
@@ -16,6 +18,7 @@ from bethink import (
     Memory,
     ModelUnavailableError,
     RateLimitedError,
+    StoreError,
     StoreUnavailableError,
 )
 from tests.postgres import free_port
@@ -173,3 +176,28 @@ async def test_from_env_picks_either_kind_and_any_client_serves(small, monkeypat
             assert await remote.recall(WHERE, subject="ann", explain=True) == local.recall(
                 WHERE, subject="ann", explain=True
             )
+
+
+def test_settle_waits_only_for_what_was_queued_before_it(path):
+    def slowly(texts):
+        time.sleep(0.1 * len(texts))
+        return [[1.0, len(text)] for text in texts]
+
+    with Memory(path, embedder=slowly) as local, Served(local) as server, ThreadPoolExecutor(1) as pool:
+        local.observe_many([{"messages": [user("Early")]}] * 15, subject="ann")
+        settling = pool.submit(Memory(server.url, token=server.token()).settle, 20)
+        while not settling.done():
+            local.observe([user("Later")], subject="bob")
+            time.sleep(0.07)
+        assert settling.result().pending
+        local.erase(everything=True)
+
+
+def test_what_redact_leaves_empty_and_an_answer_from_something_else(small):
+    memory = Memory(small.url, token=small.token(), redact=lambda text: text.replace("4111", ""))
+    assert memory.observe([user("4111")], subject="ann").messages[0].content == ""
+    assert not memory.recall("4111", subject="ann")
+    with pytest.raises(InvalidArgumentError, match="duration"):
+        small.memory.procedures.capture([], scope="s", duration=timedelta(seconds=-1))
+    with endpoint(lambda body: "<html>") as url, pytest.raises(StoreError, match="did not answer as"):
+        Memory(url, token="t").freshness()

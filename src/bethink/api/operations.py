@@ -3,14 +3,19 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic_core import PydanticSerializationError
 
 from bethink import telemetry
+from bethink.api.outgoing import Arguments
 from bethink.api.view import View
 from bethink.arguments import checked
+from bethink.errors import InvalidArgumentError, StoreError
+from bethink.remote import Remote
 from bethink.runtime import Runtime
 from bethink.tokens import Access
 from bethink.turns.redaction import Redact
@@ -19,7 +24,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 ViewT = TypeVar("ViewT", bound=View)
 
-Arguments = dict[str, Any]
 Reach = Literal["subject", "everyone", "impersonal", "project"]
 
 
@@ -52,6 +56,12 @@ class Operation:
         return "/v1/" + ("" if self.name.startswith("procedures.") else "memory/") + self.name.replace(".", "/")
 
     @functools.cached_property
+    def group(self) -> type[View]:
+        """The class that has the method."""
+        owner = self.handler.__qualname__.partition(".")[0]
+        return next(group for group in View.__subclasses__() if group.__name__ == owner)
+
+    @functools.cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
         return dict(list(inspect.signature(self.handler).parameters.items())[1:])
 
@@ -68,6 +78,18 @@ class Operation:
     @functools.cached_property
     def result(self) -> TypeAdapter[Any]:
         return TypeAdapter(get_type_hints(self.handler, include_extras=True)["return"])
+
+    def send(self, remote: Remote, project: str, arguments: Arguments) -> Any:
+        given = {name: value for name, value in arguments.items() if value is not self.parameters[name].default}
+        given |= self.outgoing(given, remote.redact) if self.outgoing else {}
+        try:
+            body = self.request.model_construct(**given).model_dump_json(exclude_unset=True)
+        except PydanticSerializationError:
+            raise InvalidArgumentError("arguments: hold something that is not JSON") from None
+        answer = remote.post(self.path, project, body, self.repeatable)
+        with suppress(ValidationError):
+            return self.result.validate_json(answer)
+        raise StoreError(f"{remote.location} did not answer as a Bethink server of this release does.")
 
 
 OPERATIONS: dict[str, Operation] = {}
@@ -86,14 +108,7 @@ def call(
         def run(self: ViewT, /, *args: P.args, **kwargs: P.kwargs) -> R:
             if isinstance(backend := self._backend, Runtime) or not sent:
                 return method(self, *args, **kwargs)
-            given: Arguments = dict(zip(operation.parameters, args, strict=False)) | kwargs
-            given = {key: value for key, value in given.items() if value is not operation.parameters[key].default}
-            if operation.outgoing:
-                given |= operation.outgoing(given, backend.redact)
-            body = operation.request.model_construct(**given).model_dump_json(exclude_unset=True)
-            result: R = operation.result.validate_json(
-                backend.post(operation.path, self.name, body, operation.repeatable)
-            )
+            result: R = operation.send(backend, self.name, dict(zip(operation.parameters, args, strict=False)) | kwargs)
             return result
 
         return telemetry.operation(name)(checked(run))

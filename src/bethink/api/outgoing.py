@@ -29,6 +29,10 @@ def fact(given: Arguments, redact: Redact) -> Arguments:
     return redacted | {"key": given.get("key") or str(uuid4())}
 
 
+def question(given: Arguments, redact: Redact) -> Arguments:
+    return {"question": redact(given["question"]).strip() or "?"} if "question" in given else {}
+
+
 def seen(given: Arguments, redact: Redact) -> Arguments:
     """Of the messages that the model sees, only the words are needed, as they were stored."""
     recent = read_messages(given.get("recent", ()), limits.RECENT_MESSAGES, "recent")
@@ -37,7 +41,7 @@ def seen(given: Arguments, redact: Redact) -> Arguments:
     }
     if "replacing" in given:
         changes["replacing"] = [observing.as_stored(text, redact) for text in given["replacing"]]
-    return changes | texts("question")(given, redact)
+    return changes | question(given, redact)
 
 
 def export(given: Arguments, redact: Redact) -> Arguments:

@@ -54,7 +54,7 @@ class Procedures(View):
         success: Flag | None = None,
         source: Name = "bethink",
         parent: Name | None = None,
-        duration: Duration | timedelta | None = None,
+        duration: Duration | Annotated[timedelta, Field(strict=True, ge=timedelta(0))] | None = None,
         tools: Dicts[Iterable[Mapping[str, Any]]] | None = None,
     ) -> str | None:
         """Queues the last task of a transcript durably, and gives the id of its run.
@@ -123,14 +123,16 @@ class Procedures(View):
         captured_as: Annotated[Sequence[Name], Field(max_length=100)] = (),
     ) -> str:
         """Queues a run that has been reduced to its graph."""
-        run = replace(run, judge_score=None, occurred_at=now())  # which are not a client's to say
+        run = replace(
+            run, judge_score=None, human_verdict=None, ratings={}, occurred_at=now()
+        )  # which are not a client's to say
         with self._runtime.database.write(self.name) as connection:
             run = filing.placed(connection, self.name, subject, run, captured_as)
             filing.enqueue(connection, self.name, subject, self._runtime.vetting, [run])
         self._runtime.worker.wake()
         return run.id
 
-    @call("procedures.find", "read_only", reach="impersonal", outgoing=outgoing.texts("question"))
+    @call("procedures.find", "read_only", reach="impersonal", outgoing=outgoing.question)
     def find(
         self,
         question: Question,

@@ -29,9 +29,11 @@ from bethink.arguments import (
     Metadata,
     Moment,
     Name,
+    Offset,
     Owner,
     Question,
     Seconds,
+    bounded,
     checked,
 )
 from bethink.errors import DeadlineError
@@ -191,7 +193,7 @@ class Project(View):
         )
         return reading.recall(self._runtime, self.name, ask, max_characters, explain)
 
-    @call("search", "read_only", outgoing=outgoing.texts("question"))
+    @call("search", "read_only", outgoing=outgoing.question)
     def search(
         self,
         question: Question,
@@ -218,7 +220,7 @@ class Project(View):
         conversation: Name | None = None,
         max_characters: Budget = 4_000,
         recent: Dicts[Iterable[MessageLike]] | None = None,
-        replacing: Annotated[Sequence[str], Field(max_length=limits.TRANSCRIPT_MESSAGES)] = (),
+        replacing: Annotated[Sequence[str], bounded(limits.TRANSCRIPT_MESSAGES)] = (),
     ) -> Context:
         """A conversation within a budget, ready for a prompt: summaries of older turns, and the newest word for word.
 
@@ -248,13 +250,13 @@ class Project(View):
         """
         return forgetting.forget(self._runtime, self.name, subject, what, speaker)
 
-    @call("erase", "read_write", slow=True)
+    @call("erase", "read_write", large=True, slow=True)
     def erase(
         self,
         *,
         subject: Owner = _OMITTED,
         conversation: Name = _OMITTED,
-        turns: Annotated[Sequence[Name], Field(max_length=limits.ERASED_TURNS)] = _OMITTED,
+        turns: Annotated[Sequence[Name], bounded(limits.ERASED_TURNS)] = _OMITTED,
         scope: Name = _OMITTED,
         everything: Flag = False,
     ) -> Erasure:
@@ -309,19 +311,27 @@ class Project(View):
         if not isinstance(self._backend, Remote):
             self._runtime.worker.settle(self.name, timeout)
             return self.freshness()
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while True:  # in short waits, which outlast no timeout on the way
-            try:
-                return self._settle(min(1, max(0, deadline - time.monotonic())), patient=timeout is not None)
-            except DeadlineError:
-                if time.monotonic() >= deadline:
-                    raise DeadlineError(f"Background work did not finish in {timeout:g} s. It goes on.") from None
+        deadline, through = time.monotonic() + (math.inf if timeout is None else timeout), None
+        while through := self._settle(min(1, max(0, deadline - time.monotonic())), timeout is not None, through):
+            if time.monotonic() >= deadline:
+                raise DeadlineError(f"Background work did not finish in {timeout:g} s. It goes on.")
+        return self.freshness()
 
     @call("settle", "read_only", slow=True, reach="impersonal")
-    def _settle(self, seconds: Annotated[Seconds, Field(le=5)], patient: Flag = True) -> Freshness:
-        """Waits a little for background work. Unless `patient`, a model that is down ends the wait."""
-        self._runtime.worker.settle(self.name, seconds, patient)
-        return self.freshness()
+    def _settle(
+        self, seconds: Annotated[Seconds, Field(le=5)], patient: Flag = True, through: Offset | None = None
+    ) -> int | None:
+        """Waits a little for background work. Gives null once it is done, and else the `through` to wait on with.
+
+        Unless `patient`, a model that is down ends the wait.
+        """
+        with self._runtime.database.read() as connection:
+            through = through or queue.newest(connection)
+        try:
+            self._runtime.worker.settle(self.name, seconds, patient, through)
+        except DeadlineError:
+            return through
+        return None
 
     @call("retry_parked", "read_write", reach="project")
     def retry_parked(self) -> int:

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import Field
-
 from bethink.api.operations import call
 from bethink.api.view import View
-from bethink.arguments import Audience, Bytes, Name, Owner, PageSize, SessionId, Text
+from bethink.arguments import Audience, Bytes, Name, Owner, PageSize, SessionId, Text, bounded
 from bethink.history import sessions
 from bethink.history.sessions import Kind, LoadedSession, SavedSession
 from bethink.paging import Page
@@ -27,7 +25,7 @@ class Sessions(View):
         expected_version: Name | None = None,
         kind: Kind | None = None,
         name: Name | None = None,
-        conversations: Annotated[Sequence[Name | None], Field(max_length=10_000)] | None = None,
+        conversations: Annotated[Sequence[Name | None], bounded(10_000)] | None = None,
     ) -> SavedSession:
         """Stores a session or a file.
 

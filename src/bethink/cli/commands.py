@@ -27,7 +27,7 @@ app = typer.Typer(
 
 Use = Literal["looks", "searches", "manages", "edits", "writes", "serves"]
 """What a command does with its store. See `_CREATING` and `_WORKING`."""
-_CREATING = ("manages", "writes", "serves")  # a file that is missing
+_CREATING = ("writes", "serves")  # a file that is missing
 _WORKING = ("edits", "writes", "serves")  # off the queue
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")]
@@ -78,7 +78,7 @@ def command(
         @functools.wraps(function)
         def run(**given: Any) -> None:
             flags = {option.name: given.pop(option.name) for option in options}
-            with opened(use, flags, **({"worker": False} if given.get("no_worker") else {})) as memory:
+            with opened(use, flags, worker=use in _WORKING and not given.get("no_worker")) as memory:
                 function(
                     memory.project(flags["project"]) if flags.get("project", "default") != "default" else memory,
                     **given,
@@ -101,10 +101,12 @@ def opened(use: Use, flags: dict[str, Any], **options: Any) -> Iterator["Memory"
     from bethink.models.minilm import MiniLM
     from bethink.remote import is_url
 
-    store, works = flags["store"], use in _WORKING
+    store = flags["store"]
     if use not in _CREATING and "://" not in store and not Path(store).expanduser().exists():
         raise NotFoundError(f"There is no store at {store}. Name one with --store or BETHINK_STORE.")
-    arguments = settings.from_env(options if works else options | {"worker": False}, flags)
+    if use in ("manages", "serves") and is_url(store):
+        raise InvalidArgumentError("--store: this needs the store itself, and not a server's URL.")
+    arguments = settings.from_env(options, flags)
     if use not in ("looks", "manages") and not is_url(store) and not flags.get("embedder"):
         with Memory(store, worker=False) as looking:
             current = looking.status().embedder

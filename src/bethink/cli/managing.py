@@ -53,7 +53,7 @@ def create(
         say(secret)
 
 
-@command("looks", "list", tokens_app)
+@command("manages", "list", tokens_app, whole_store=True)
 def list_tokens(memory: "Project", as_json: Json = False) -> None:
     """List the tokens of every project."""
     from bethink import tokens
@@ -77,7 +77,7 @@ def list_tokens(memory: "Project", as_json: Json = False) -> None:
     return print_table(["Prefix", "Name", "Project", "Access", "Subject", "Expires"], rows, "There are no tokens.")
 
 
-@command("looks", group=tokens_app)
+@command("manages", group=tokens_app, whole_store=True)
 def revoke(
     memory: "Project",
     which: Annotated[str, typer.Argument(help="Its prefix, its id, or itself.")],
@@ -92,7 +92,7 @@ def revoke(
     return print_json(token) if as_json else say(f"Revoked {token.prefix}.")
 
 
-@command("looks")
+@command("manages", whole_store=True)
 def projects(memory: "Project", as_json: Json = False) -> None:
     """List the store's projects. One comes into being with its first token or turn."""
     from bethink import tokens

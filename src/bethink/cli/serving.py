@@ -101,9 +101,6 @@ def ui(
 @command("serves")
 def worker(memory: "Memory") -> None:
     """Do a store's background work until stopped. Run as many as you like."""
-    from bethink.api.view import runtime_of
-
-    runtime_of(memory)
     _log(quiet=False)
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
@@ -19,6 +19,8 @@ from bethink.subjects import Subject, from_json
 
 FORMAT, VERSION = "bethink-export", 1
 
+T = TypeVar("T")
+Rows = Annotated[list[T], Field(fail_fast=True)]
 Note = Annotated[Text, Field(max_length=10 * limits.STATEMENT)]
 
 
@@ -30,7 +32,7 @@ class TurnRow(TypedDict):
     occurred_at: Moment
     recorded_at: Moment
     metadata: Metadata
-    messages: list[dict[str, Any]]
+    messages: Rows[dict[str, Any]]
 
 
 class ForgottenRow(TypedDict):
@@ -40,7 +42,7 @@ class ForgottenRow(TypedDict):
 
 class RefusalsRow(TypedDict):
     turn: Offset
-    refused: list[Refusal]
+    refused: Rows[Refusal]
 
 
 class FeedbackRow(TypedDict):
@@ -73,7 +75,7 @@ class SessionRow(TypedDict):
     id: Annotated[str, Field(max_length=limits.SESSION_ID)]
     kind: Kind
     name: Name | None
-    conversations: list[Name | None] | None
+    conversations: Rows[Name | None] | None
     version: Name
     previous: Name | None
     actor: Name | None
@@ -90,17 +92,17 @@ class JobRow(TypedDict):
 
 @with_config(ConfigDict(hide_input_in_errors=True, defer_build=True))
 class Sections(TypedDict):
-    turns: list[TurnRow]
-    forgotten: list[ForgottenRow]
-    facts: list[dict[str, Any]]  # for people to read; an import works them out from the claims
-    claims: list[Claim]
-    refusals: list[RefusalsRow]
-    feedback: list[FeedbackRow]
-    reports: list[ReportRow]
-    summaries: list[SummaryRow]
-    sessions: list[SessionRow]
-    runs: list[Submission]
-    jobs: list[JobRow]
+    turns: Rows[TurnRow]
+    forgotten: Rows[ForgottenRow]
+    facts: Rows[dict[str, Any]]  # for people to read; an import works them out from the claims
+    claims: Rows[Claim]
+    refusals: Rows[RefusalsRow]
+    feedback: Rows[FeedbackRow]
+    reports: Rows[ReportRow]
+    summaries: Rows[SummaryRow]
+    sessions: Rows[SessionRow]
+    runs: Rows[Submission]
+    jobs: Rows[JobRow]
 
 
 _SECTIONS = TypeAdapter(Sections)

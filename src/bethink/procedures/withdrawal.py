@@ -36,9 +36,9 @@ def asked(connection: Connection, project: str, subject: str | None, before: dat
     filed = theirs(runs, "id", "origin", "conversation", "occurred_at")
     found = [Asked(*row) for row in connection.execute(filed.where(runs.c.occurred_at < before) if before else filed)]
     for owner, payload in connection.execute(theirs(jobs, "payload").where(filing.IS_RUN)):
-        run = Submission.of(payload)
-        if before is None or run.occurred_at < before:
-            found.append(Asked(owner, run.id, run.origin, run.conversation, run.occurred_at))
+        at = datetime.fromisoformat(payload["occurred_at"])
+        if before is None or at < before:
+            found.append(Asked(owner, payload["id"], payload["origin"], payload["conversation"], at))
     return found
 
 

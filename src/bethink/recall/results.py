@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
+from bethink.arguments import bounded
 from bethink.facts.results import Fact, Outdated, Report
 from bethink.subjects import Subject
 from bethink.turns.messages import Role
@@ -14,7 +15,7 @@ from bethink.turns.messages import Role
 Degradation = Literal["embedder", "backlog"]
 Surface = Literal["facts", "reports", "passages"]
 SURFACES: tuple[Surface, ...] = get_args(Surface)
-Surfaces = Annotated[Sequence[Surface], Field(min_length=1)]
+Surfaces = Annotated[Sequence[Surface], Field(min_length=1), bounded(100)]
 LeftOut = Literal["irrelevant", "repeat", "budget"]
 
 

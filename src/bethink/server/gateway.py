@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import math
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
@@ -24,7 +26,8 @@ SECONDS = 30
 """For a body to arrive, and for a request's turn to come."""
 
 _SMALL_BODY = 2**16
-_STRANGERS = 64  # requests with a token that this node has yet to see
+_STRANGERS = 512  # requests that wait for their token to be checked
+_TRUSTED = 1.0  # seconds for which a check of a token serves for admission. It never does for access
 _KNOWN = 100_000
 
 
@@ -36,7 +39,7 @@ class Gateway:
         self._threads = ThreadPoolExecutor(64, "bethink-request")
         self._door = ThreadPoolExecutor(2, "bethink-door")
         self._strangers = 0
-        self._projects: dict[str, str] = {}  # by a token's digest; for admission only, and never for access
+        self._projects: dict[str, tuple[str, float]] = {}  # by a token's digest, with when it was last checked
 
     def close(self) -> None:
         self._threads.shutdown()
@@ -53,7 +56,7 @@ class Gateway:
                 raise ForbiddenError("This token is for another project.")
             return caller
 
-        with self.admission.admitted(project):
+        with self.admission.admitted(project, digest):
             if route.method == "POST" and not (length.isdecimal() and int(length) <= _SMALL_BODY):
                 await self.in_lane(project, "read", allowed)
             async with self.body(request, project, route.limit, route.of_contract) as body:
@@ -68,12 +71,10 @@ class Gateway:
 
     async def recognise(self, secret: str) -> tuple[str, str]:
         digest = tokens.digest_of(secret)
-        if (project := self._projects.get(digest)) is None:
+        project, checked = self._projects.get(digest, ("", -math.inf))
+        if time.monotonic() > checked + _TRUSTED:
             with self._as_stranger():
-                caller = await asyncio.get_running_loop().run_in_executor(self._door, self.caller, digest)
-            if len(self._projects) >= _KNOWN:
-                self._projects.clear()
-            project = self._projects[digest] = caller.project
+                project = (await asyncio.get_running_loop().run_in_executor(self._door, self.caller, digest)).project
         return digest, project
 
     def caller(self, digest: str, access: Access = "read_only") -> Caller:
@@ -83,6 +84,9 @@ class Gateway:
         if token is None:
             self._projects.pop(digest, None)
             raise _unauthenticated()
+        if len(self._projects) >= _KNOWN:
+            self._projects.clear()
+        self._projects[digest] = token.project, time.monotonic()
         caller = Caller(self.runtime, token)
         caller.require(access)
         return caller

@@ -40,7 +40,7 @@ class Metrics:
     async def answer(self, request: Request) -> Response:
         digest, project = await self._gateway.identify(request)
         self._in_flight = self._gateway.admission.in_flight
-        with self._gateway.admission.admitted(project):
+        with self._gateway.admission.admitted(project, digest):
             text = await self._gateway.in_lane(project, "metrics", lambda: self._collect(digest))
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 

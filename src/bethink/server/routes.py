@@ -68,16 +68,13 @@ class Route:
     status: int = 200
     large: bool = False
     slow: bool = False
+    of_contract: bool = False
     codes: Mapping[type[Exception], str] = field(default_factory=dict)
 
     def serve(self, caller: Caller, body: bytes) -> bytes:
         """The one way in: no transport calls `answer` itself."""
         with caller.acting(self.access):
             return self.answer(caller, body)
-
-    @property
-    def of_contract(self) -> bool:
-        return bool(self.codes)
 
     @property
     def limit(self) -> int:

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bethink import limits
-from bethink.errors import InvalidArgumentError, MissingExtraError
+from bethink.arguments import refusal
+from bethink.errors import MissingExtraError
+from bethink.procedures.submission import Tool as ToolName
 from bethink.server.callers import Caller
 from bethink.server.routes import Refusal, Route
 
@@ -32,7 +34,7 @@ class Finding(BaseModel):
 
 class StepTaken(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    tool: str
+    tool: ToolName
     arguments: dict[str, Any] = Field({}, description="As they were passed. Only their names are kept.")
 
 
@@ -50,6 +52,8 @@ class Tool:
     description: str
     arguments: type[BaseModel] | None = None
     """If they are not the route's."""
+    under: str = ""
+    """The key for an answer that is not an object."""
 
 
 TOOLS = {
@@ -59,8 +63,12 @@ TOOLS = {
     "context": Tool("context.assemble", "Gives summaries of older turns, and the newest word for word." + _DATA),
     "resolve_citation": Tool("citation.resolve", "Gives the words that a fact rests on, by the fact's id." + _DATA),
     "report_feedback": Tool("feedback.record", "Notes that a fact looks wrong, for a person to review."),
-    "find_procedure": Tool("procedures.find", "Says which tools, in which order, worked on similar requests.", Finding),
-    "record_procedure": Tool("procedures.capture", "Records the tools that a finished job took, in order.", Recording),
+    "find_procedure": Tool(
+        "procedures.find", "Says which tools, in which order, worked on similar requests.", Finding, "procedures"
+    ),
+    "record_procedure": Tool(
+        "procedures.capture", "Records the tools that a finished job took, in order.", Recording, "run_id"
+    ),
 }
 
 
@@ -102,13 +110,13 @@ def create_server(routes: Sequence[Route], host_of: Callable[[ServerRequestConte
             body = json.dumps(_request(tool, given.arguments or {}, host.scope)).encode()
             text = (await host.run(route, lambda: route.serve(host.caller, body))).decode()
         except Exception as error:  # noqa: BLE001  # a refusal is a result that the model can act on
-            refusal = Refusal.of(error, route.codes if route else {})
-            told = {"status": refusal.status, "code": refusal.code, "message": refusal.message}
+            refused = Refusal.of(error, route.codes if route else {})
+            told = {"status": refused.status, "code": refused.code, "message": refused.message}
             return types.CallToolResult(
-                content=[types.TextContent(text=str(refusal))], structured_content=told, is_error=True
+                content=[types.TextContent(text=str(refused))], structured_content=told, is_error=True
             )
-        if tool.arguments:
-            text = f'{{"{"procedures" if tool.arguments is Finding else "run_id"}":{text}}}'
+        if tool.under:
+            text = json.dumps({tool.under: json.loads(text)})
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
 
     return Server(
@@ -121,6 +129,13 @@ def _described(name: str, tool: Tool, route: Route, fixed: bool) -> types.Tool:
     schema: dict[str, Any] = model.model_json_schema() if model else {"type": "object", "properties": {}}
     for hidden in ("pool", "data_subject_id") if fixed else ("pool",):
         schema["properties"].pop(hidden, None)
+    if name == "observe":  # which is what makes it safe to repeat
+        schema["properties"]["idempotency_key"] = {
+            "type": "string",
+            "format": "uuid",
+            "description": "New for each turn.",
+        }
+        schema["required"].append("idempotency_key")
     hints = types.ToolAnnotations(
         read_only_hint=route.access == "read_only",
         destructive_hint=False,
@@ -137,7 +152,7 @@ def _request(tool: Tool, arguments: Mapping[str, Any], scope: str) -> Mapping[st
     try:
         given = tool.arguments.model_validate(arguments)
     except ValidationError as error:
-        raise InvalidArgumentError(f"arguments: {error.errors()[0]['msg']}") from None
+        raise refusal(error, ["arguments"]) from None
     if not isinstance(given, Recording):
         return given.model_dump() | {"scope": scope}
     messages: list[dict[str, Any]] = [{"role": "user", "content": given.request}]

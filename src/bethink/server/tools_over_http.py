@@ -11,6 +11,7 @@ from starlette.types import Message
 
 from bethink import limits
 from bethink.arguments import Name, PersonId, check
+from bethink.errors import InvalidArgumentError
 from bethink.server import tools
 from bethink.server.gateway import Gateway
 from bethink.server.routes import Route
@@ -31,8 +32,10 @@ class ToolsOverHttp:
         """The host fixes the subject and scope in the URL, or by a bound token. Neither is in the model's reach."""
         gateway, query = self._gateway, request.query_params
         digest, project = await gateway.identify(request)
-        with gateway.admission.admitted(project):
+        with gateway.admission.admitted(project, digest):
             caller = await gateway.in_lane(project, "read", lambda: gateway.caller(digest))
+            if not query.keys() <= {"subject", "scope"}:  # a misspelt subject must not leave it open
+                raise InvalidArgumentError("The URL takes only subject and scope.")
             caller = tools.bound(caller, check("subject", PersonId, query["subject"]) if "subject" in query else None)
             scope = check("scope", Name, query.get("scope", tools.SCOPE))
             host = tools.Host(caller, scope, lambda route, work: gateway.in_lane(project, route.lane, work))

@@ -174,6 +174,7 @@ class PostgreSQL:
                 self.url.update_query_dict({**defaults, **self.url.query, "client_encoding": "utf8"}),
                 connect_args={"prepare_threshold": None},
                 pool_size=10,
+                max_overflow=22,
                 pool_pre_ping=True,
                 **_ENGINE_OPTIONS,
             )

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, Field
 
 from bethink import limits
-from bethink.arguments import well_formed
+from bethink.arguments import bounded, well_formed
 from bethink.errors import InvalidArgumentError, LimitError
 
 Role = Literal["user", "assistant", "system", "tool"]
 ROLES: tuple[Role, ...] = get_args(Role)
-Roles = Annotated[Sequence[Role], Field(min_length=1)]
+Roles = Annotated[Sequence[Role], Field(min_length=1), bounded(100)]
 
 _OTHER_NAMES = {"developer": "system", "function": "tool"}
 

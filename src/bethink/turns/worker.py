@@ -62,15 +62,15 @@ class Worker(forks.Participant):
             lane.join(deadline)
         self._database.close()
 
-    def settle(self, project: str, timeout: float | None, patient: bool = True) -> None:
+    def settle(self, project: str, timeout: float | None, patient: bool = True, through: int | None = None) -> None:
         """Waits for the project's jobs that are queued now, or that those or a new embedder lead to.
 
-        Only with a timeout, and if `patient`, does it wait out a model or a store that is down.
+        Only with a timeout, and if `patient`, does it wait out a model or a store that is down. `through` is the
+        last job to wait for.
         """
         deadline = None if timeout is None else time.monotonic() + timeout
         self.wake()
         earlier = [lane.retry() for lane in self._lanes]
-        through = None
         while True:
             # Only a failure since this call began counts, as the model may be back.
             blocked = {kind: lane.outage for lane in self._lanes if lane.outage not in earlier for kind in lane.blocked}

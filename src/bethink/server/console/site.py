@@ -87,7 +87,7 @@ class Site:
                 answer = handler(Visit(caller, fields))
                 return self._render(answer, caller, proof) if isinstance(answer, Shown) else answer
 
-            with gateway.admission.admitted(project):
+            with gateway.admission.admitted(project, digest):
                 async with gateway.body(request, project, limits.BODY, of_contract=False) as body:
                     fields = _fields(body) if request.method == "POST" else request.query_params
                     return await gateway.in_lane(project, lane, lambda: visit(fields))

@@ -15,7 +15,7 @@ from bethink.server.callers import Caller
 from bethink.server.contract import ids, shapes
 from bethink.server.contract.requests import Choice, Limit, Request, SubjectId, Uuid, paged, route, words
 from bethink.server.routes import Refusal
-from bethink.subjects import EVERYONE, Pool
+from bethink.subjects import EVERYONE, Pool, to_column
 
 _NEVER = datetime(9999, 12, 31, tzinfo=UTC)
 
@@ -91,18 +91,18 @@ class ArtifactQuery(Request):
 @route("artifacts/list", "artifact.list", "read_only", "invalid_artifact")
 def listed(caller: Caller, request: ArtifactQuery) -> shapes.ArtifactPage:
     """Without their content, in a fixed order."""
-    subjects, after = caller.listing(request.data_subject_id), request.after and f"{key_of(request.after)}\U0010ffff"
+    subjects, (id, _, owner) = caller.listing(request.data_subject_id), request.after.partition("\n")
+    whose, after = subjects[0] if subjects else None, id and key_of(id) + (owner or "\U0010ffff")
     with caller.runtime.database.read() as connection:
         held = sessions.listed(
-            connection,
-            caller.project,
-            subjects[0] if subjects else None,
-            request.kind,
-            request.name_prefix,
-            after,
-            request.limit + 1,
+            connection, caller.project, whose, request.kind, request.name_prefix, after, request.limit + 1
         )
-    page, following = paged(held, request.limit, lambda last: {"id": last.id})
+
+    def cursor(last: SavedSession) -> dict[str, str]:
+        """Ids are each subject's own, so the next row may have the same."""
+        return {"id": f"{last.id}\n{to_column(last.subject) or chr(1)}" if held[-1].id == last.id else last.id}
+
+    page, following = paged(held, request.limit, cursor)
     return {"artifacts": _described(caller, page), **following}
 
 

@@ -29,7 +29,7 @@ _KINDS = {
 
 class Selection(Request):
     data_subject_id: SubjectId | None = None
-    source_observation_ids: Annotated[list[Uuid], Field(max_length=10_000)] = Field(default=[])
+    source_observation_ids: Annotated[list[Uuid], Field(max_length=10_000, fail_fast=True)] = Field(default=[])
 
 
 class ErasureRequest(Selection):

@@ -24,7 +24,7 @@ def _distinct(items: Sequence[Any]) -> Sequence[Any]:
 
 End = Annotated[Text, words(1_024), AfterValidator(lambda text: " ".join(text.split()))]
 Wording = Annotated[Text, words(16_384)]
-_BATCH = Field(min_length=1, max_length=20), AfterValidator(_distinct)
+_BATCH = Field(min_length=1, max_length=20, fail_fast=True), AfterValidator(_distinct)
 
 
 class Assertion(Request):

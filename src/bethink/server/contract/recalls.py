@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, Field, StrictBool, StrictInt
 
 from bethink import limits, telemetry
-from bethink.arguments import clip
+from bethink.arguments import bounded, clip
 from bethink.facts.results import Fact, Report
 from bethink.recall import reading
 from bethink.recall.packing import Item, Packer
@@ -37,8 +37,8 @@ class RecallQuery(Request):
     question: Annotated[str, words(8_192)]
     data_subject_id: SubjectId | None = None
     max_characters: Budget = BUDGET
-    source_roles: Annotated[list[Choice[Role]], AfterValidator(_distinct)] = Field(default=["user"])
-    surfaces: Annotated[list[Choice[Surface]], AfterValidator(_distinct)] = Field(default=list(SURFACES))
+    source_roles: Annotated[list[Choice[Role]], AfterValidator(_distinct), bounded(100)] = Field(default=["user"])
+    surfaces: Annotated[list[Choice[Surface]], AfterValidator(_distinct), bounded(100)] = Field(default=list(SURFACES))
     hops: StrictInt = 1
     themes: StrictBool = False
     as_of: Time | None = None

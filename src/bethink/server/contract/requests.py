@@ -21,7 +21,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError, to_json
 
 from bethink import errors, limits
-from bethink.arguments import Moment, Text, at_most, refusal
+from bethink.arguments import Moment, Text, at_most, faults, refusal
 from bethink.server.callers import Caller
 from bethink.server.contract.shapes import Paged
 from bethink.server.routes import Refusal, Route
@@ -52,6 +52,8 @@ class Request(BaseModel):
         if not isinstance(given, dict):
             return given
         fields = cls.model_fields
+        if len(given) > len(fields):
+            raise PydanticCustomError("extra_forbidden", "has a field that is not known")
         texts = {
             name for name, field in fields.items() if field.default is None and field.annotation != StrictInt | None
         }
@@ -136,7 +138,18 @@ def route(
         codes = NAMES | {errors.InvalidArgumentError: by_field[""], errors.ConflictError: conflict}
         summary = (inspect.getdoc(handler) or "").partition("\n")[0]
         ROUTES.append(
-            Route(name, f"/v1/{path}", access, model, types["return"], answer, summary, codes=codes, **traits)
+            Route(
+                name,
+                f"/v1/{path}",
+                access,
+                model,
+                types["return"],
+                answer,
+                summary,
+                codes=codes,
+                of_contract=True,
+                **traits,
+            )
         )
         return handler
 
@@ -152,13 +165,13 @@ def _parsed(model: type[Request], body: bytes, codes: Mapping[str, str]) -> Requ
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        faults = error.errors(include_input=False, include_url=False, include_context=False)
+        found = faults(error)
         message = str(refusal(error, ["body"]))
-    if any(fault["type"] == "extra_forbidden" for fault in faults):
-        raise Refusal(400, "invalid_body", "The body has a field that is not known.")
-    if mistyped := next((fault for fault in faults if fault["type"].endswith("_type")), None):
+    if not found or any(fault["type"] == "extra_forbidden" for fault in found):
+        raise Refusal(400, "invalid_body", "The body has a field that is not known." if found else message)
+    if mistyped := next((fault for fault in found if fault["type"].endswith("_type")), None):
         raise Refusal(400, "invalid_body", f"{'.'.join(map(str, mistyped['loc'])) or 'body'}: {mistyped['msg']}")
-    raise Refusal(400, codes.get(str(next(iter(faults[0]["loc"]), "")), codes[""]), message)
+    raise Refusal(400, codes.get(str(next(iter(found[0]["loc"]), "")), codes[""]), message)
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

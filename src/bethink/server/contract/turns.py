@@ -41,7 +41,7 @@ class NewMessage(Request):
 
 
 class Observation(Request):
-    messages: Annotated[list[NewMessage], Field(min_length=1, max_length=64)]
+    messages: Annotated[list[NewMessage], Field(min_length=1, max_length=64, fail_fast=True)]
     idempotency_key: Uuid | None = None
     data_subject_id: SubjectId | None = None
     occurred_at: Time | None = None

@@ -26,6 +26,17 @@ def _refuse(group: str, caller: Caller, body: bytes) -> bytes:
 
 
 ROUTES += [
-    Route(name, f"/v1/{path}", access, None, None, partial(_refuse, group), "Not served.", status=501, codes=NAMES)
+    Route(
+        name,
+        f"/v1/{path}",
+        access,
+        None,
+        None,
+        partial(_refuse, group),
+        "Not served.",
+        status=501,
+        codes=NAMES,
+        of_contract=True,
+    )
     for path, name, access, group in _UNSERVED
 ]
