@@ -68,6 +68,8 @@ def open_runtime(
         quick[:0] = filers
     else:
         groups.append([replace(handler, batch=1, lease=timedelta(seconds=2 * SECONDS + 5)) for handler in filers])
+    if (os.cpu_count() or 1) > 1:  # an embedder lets go of the interpreter, so a backlog can have a second core
+        groups.append([replace(quick[-1], spare=True)])
     worker = Worker(database, embedding, groups if works else [[]], Janitor(database, cache))
     runtime = Runtime(database, embedding, cache, worker, Threads(), guarded(redact), vocabulary, model, vetting)
     weakref.finalize(runtime, worker.stop)  # for a memory that is dropped without being closed

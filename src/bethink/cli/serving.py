@@ -1,5 +1,6 @@
 """The commands that keep running: a node, a worker, and the tools for an MCP host."""
 
+import gc
 import logging
 import signal
 import socket
@@ -78,6 +79,8 @@ def run(application: Any, listener: socket.socket, quiet: bool, notice: str) -> 
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_GRACE,
     )
+    config.load()
+    gc.freeze()  # else each full collection walks all the libraries, and stops every request meanwhile
     uvicorn.Server(config).run([listener])
 
 

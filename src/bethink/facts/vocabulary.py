@@ -61,7 +61,7 @@ _BY_THEME: dict[str, list[tuple[str, str, Cardinality, str]]] = {
         ("contributed_to", "contributed to", "many", "something helped with or donated to"),
     ],
     "family": [
-        ("related_to", "has as family or partner", "many", "a relative or partner"),
+        ("related_to", "has family or a partner:", "many", "a relative or partner"),
         ("knows", "knows", "many", "a friend or acquaintance"),
         ("has_pet", "has a pet:", "many", "an animal that someone keeps"),
         ("has_marital_status", "is", "one", "single, married, engaged, divorced or widowed"),

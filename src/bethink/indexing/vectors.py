@@ -62,7 +62,10 @@ class Vectors:
         """The cosine of `vector` to each of the first `count` documents, NaN where either side has nothing to say."""
         cosines = np.full(count, np.nan, np.float32)
         query = np.frombuffer(vector or b"", np.int8).astype(np.float32)
+        # Not a matrix product, for which BLAS starts threads that spin on the other cores afterwards.
         if self._rows.size and (length := np.sqrt(query @ query)):
             scale = self._scale[:count]
-            np.multiply(self._rows[: len(scale)] @ query, scale / length, cosines[: len(scale)], where=scale != 0)
+            np.multiply(
+                np.vecdot(self._rows[: len(scale)], query), scale / length, cosines[: len(scale)], where=scale != 0
+            )
         return cosines

@@ -91,6 +91,8 @@ class SubjectIndex(Index):
         self._fields = np.zeros((len(Field), 0), np.int64)
         self._sittings: dict[tuple[str | None, bool], _Sitting] = {}
         self._tagged: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._untagged: list[Source] = []  # until a read has a filter
+        self._named: set[str] = set()
         self._objects_size = 0
 
     def __len__(self) -> int:
@@ -109,10 +111,8 @@ class SubjectIndex(Index):
         first, rows, terms = len(self), [], []
         for source, messages, passages in turns:
             self.first_of_turn[source.turn] = len(self)
-            tags = list(_tags(source.metadata))
-            for tag in tags:
-                self._tagged[tag].append(source.turn)
-            self._objects_size += 500 + 250 * len(tags)
+            self._untagged.append(source)
+            self._objects_size += 500 + 250 * len(source.metadata)
             times = microseconds(source.occurred_at), microseconds(source.recorded_at)
             day = source.occurred_at.toordinal()
             sittings: dict[bool, _Sitting] = {}
@@ -157,6 +157,10 @@ class SubjectIndex(Index):
 
     def matching(self, where: Mapping[str, Any]) -> NDArray[np.bool_]:
         """The passages whose turn has, under each key of `where`, that value or one of those values."""
+        while where and self._untagged:
+            source = self._untagged.pop()
+            for tag in _tags(source.metadata):
+                self._tagged[tag].append(source.turn)
         matches = np.ones(len(self), bool)
         for key, wanted in where.items():
             turns = [turn for tag in _tags({key: wanted}) for turn in self._tagged.get(tag, ())]
@@ -174,8 +178,10 @@ class SubjectIndex(Index):
     def _speaker(self, name: str | None) -> int:
         if name is None:
             return 0
-        for word in words.words(words.fold(name)):
-            self.speakers[word].add(hash(name))
+        if name not in self._named:
+            self._named.add(name)
+            for word in words.words(words.fold(name)):
+                self.speakers[word].add(hash(name))
         return hash(name)
 
 

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from bethink.errors import BethinkError, MissingExtraError, StoreError
 
@@ -22,12 +23,16 @@ except ImportError:
 
 from bethink import tokens
 from bethink.api.view import runtime_of
+from bethink.facts.extractors import by_patterns
 from bethink.memory import Memory, Project
 from bethink.runtime import Runtime
 from bethink.server import calls, contract, openapi
 from bethink.server.routes import Refusal, Route
 
 log = logging.getLogger("bethink.server")
+
+# FastAPI's own would record URLs, which may have a subject, and the text of exceptions.
+_NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "operation_spans", "auto_configure"), False)
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -42,11 +47,12 @@ def create_app(memory: Memory) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with suppress(BethinkError):  # recall then works by words, and the worker tries again
             await asyncio.to_thread(runtime.embedding.load)
+        by_patterns([])  # which compiles the patterns, and would otherwise hold up the first requests
         async with tools.running():
             yield
         gateway.close()
 
-    app = FastAPI(lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False)
+    app = FastAPI(lifespan=lifespan, telemetry=_NO_TELEMETRY, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.openapi = lambda: openapi.describe(routes)  # type: ignore[method-assign]
 
     def add(name: str, method: str, path: str, endpoint: Endpoint, codes: Mapping[type[Exception], str]) -> None:
@@ -86,7 +92,7 @@ def create_console(memory: Project) -> tuple[FastAPI, str]:
     """The console alone, for one project. Also gives a token that may do anything there, and that is not stored."""
     secret = tokens.new_secret()
     gateway = Gateway(runtime_of(memory), {tokens.digest_of(secret): tokens.of_own("ui", memory.name, "read_write")})
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, telemetry=_NO_TELEMETRY)
     for method, path, endpoint in [*Site(gateway).endpoints(), ("GET", "/", _to_console)]:
         app.add_route(path, endpoint, [method])
     return app, secret

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zlib import crc32
 
+from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -37,6 +38,7 @@ _ENGINE_OPTIONS: dict[str, Any] = {
     "pool_timeout": WAIT_SECONDS,
     "pool_use_lifo": True,
     "json_serializer": partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+    "json_deserializer": partial(from_json, cache_strings="keys"),  # a cached value would outlast its erasure
 }
 
 

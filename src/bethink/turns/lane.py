@@ -38,6 +38,8 @@ class Handler:
     """If its results are vectors."""
     batch: int = 16
     lease: timedelta = timedelta(seconds=4)
+    spare: bool = False
+    """Whether it only helps another lane with a backlog. Its own lane is not woken by a write."""
 
 
 class Lane:
@@ -66,7 +68,7 @@ class Lane:
     def wake(self, hurry: bool = False) -> None:
         if hurry:
             self._hurry.set()
-        if self._bell.empty():
+        if self._bell.empty() and not any(handler.spare for handler in self._handlers):
             self._bell.put(None)
 
     def retry(self) -> Exception | None:

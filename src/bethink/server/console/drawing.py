@@ -56,7 +56,7 @@ def draw(steps: Sequence[Step]) -> Drawing:
                 RIGHT + min(60, 16 + 12 * (place + 1 - source)),
             )
             curve = f"M{RIGHT} {start} C{out} {start} {out} {end} {RIGHT + 1} {end}"
-            arrows.append(Arrow("flow", curve, _cut(", ".join(names), 16), RIGHT + 30, end + 4))
+            arrows.append(Arrow("flow", curve, _cut(", ".join(names), 14), RIGHT + 50, end + 4))
         if step.loops_to:
             start, end = _centre(place + 1) + 10, _centre(step.loops_to) - 10
             arrows.append(Arrow("loop", f"M{LEFT} {start} C0 {start} 0 {end} {LEFT - 1} {end}"))

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
@@ -117,7 +118,8 @@ class Site:
 
     def _render(self, shown: Shown, caller: Caller | None, proof: str, status: int = 200) -> Response:
         values: dict[str, Any] = {"token": caller and caller.token, "proof": proof, **shown.values}
-        return HTMLResponse(self._templates.get_template(f"{shown.template}.html").render(values), status)
+        text = self._templates.get_template(f"{shown.template}.html").render(values)
+        return HTMLResponse(text, status, background=BackgroundTask(shown.afterwards) if shown.afterwards else None)
 
 
 def _is_cross_site(request: Request) -> bool:

@@ -47,6 +47,8 @@ class Visit:
 class Shown:
     template: str
     values: Mapping[str, Any]
+    afterwards: Callable[[], object] | None = None
+    """Done once the page has gone out."""
 
 
 Handler = Callable[[Visit], Shown | Response]
