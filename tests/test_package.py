@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -42,6 +43,8 @@ def test_importing_loads_no_framework_and_no_model():
     [
         ("agent_framework", "import bethink.adapters.agent_framework", "agent-framework"),
         ("agent_framework", "import bethink.testing", "agent-framework"),
+        ("fastapi", "import bethink.server.app", "server"),
+        ("mcp", "import bethink.server.tools_over_stdio", "mcp"),
         ("psycopg", "bethink.Memory('postgresql://127.0.0.1:1/db')", "postgres"),
         ("openai", "bethink.OpenAIEmbedder('model')", "openai"),
     ],
@@ -137,8 +140,22 @@ def test_the_demo_uses_an_endpoint_when_one_is_set():
     assert re.findall(r"I read (\d)", shown)[:3] == ["2", "3", "2"]
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda page: page.name)
 def test_the_code_in_the_docs_runs_and_their_links_lead_somewhere(page, tmp_path):
     text = page.read_text(encoding="utf-8")
-    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", text))
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
     output(python("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), cwd=tmp_path))
+
+
+def test_the_wheel_has_every_file_of_the_package(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    files = {path for path in (ROOT / "src").rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    with ZipFile(wheel) as archive:
+        assert {"bethink/py.typed", *(path.relative_to(ROOT / "src").as_posix() for path in files)} <= {
+            *archive.namelist()
+        }

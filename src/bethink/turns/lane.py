@@ -26,6 +26,7 @@ Prepare = Callable[[Sequence[Job]], Results]
 _POLL = 1.0  # seconds between looks for other processes' jobs
 _GATHER = 0.1  # seconds to let a burst of writes, and the read that follows one, go first
 _LONGEST_PAUSE = 60.0
+_BACKLOG = timedelta(seconds=2)  # how long a job has waited when a spare lane joins in
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +139,8 @@ class Lane:
             handler.embedding.load()
         with self._database.read() as connection:
             due = queue.next_due(connection, handler.kind)
+            if due and handler.spare:
+                due += _BACKLOG
             if due is None or due > now():
                 return _POLL if due is None else (due - now()).total_seconds()
             _require_current(connection, handler)
