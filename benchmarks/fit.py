@@ -9,7 +9,6 @@ from bethink.recall import reading
 from bethink.recall.ranking import FITTED, Ask
 
 NAMES = list(FITTED)
-RIVALS = 250  # passages kept for each question
 DECAY = 1e-4
 
 
@@ -23,19 +22,15 @@ class Example:
 
 
 def example(memory, subject, question, asked_at, evidence_of, fold, importance):
-    """`evidence_of` takes an entry of the index. Gives None if no passage hits any evidence."""
+    """`evidence_of` takes an entry of the index. Gives None if no shortlisted passage hits any evidence."""
     with reading.read(memory._runtime, memory.name, Ask(question, subject, asked_at)) as (read, _):
         ranking = read.ranking
-    count, measured = len(ranking.scores), ranking.measures.signals
-    evidence = np.array([evidence_of(ranking.entry(place)) for place in range(count)])
+    rows = range(len(ranking.shortlist))
+    evidence = np.array([evidence_of(ranking.entry(row)) for row in rows])
     if (evidence < 0).all():
         return None
-    signals = np.array([measured.get(name, np.zeros(count)) for name in NAMES], np.float32).T
-    # The rivals are chosen without the weights, which would carry one fit into the next.
-    nearness = measured["words"] + measured["words_nearby"] + 2 * measured["meaning"] + measured["conversation_meaning"]
-    order = np.argsort(-nearness, kind="stable")
-    kept = np.union1d(np.r_[order[:RIVALS], order[RIVALS::5]], np.flatnonzero(evidence >= 0))
-    return Example(fold, importance, signals[kept], evidence[kept])
+    signals = np.array([ranking.signals.get(name, np.zeros(len(rows))) for name in NAMES], np.float32).T
+    return Example(fold, importance, signals, evidence)
 
 
 def fit(examples):

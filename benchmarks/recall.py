@@ -3,7 +3,7 @@
 import json
 import random
 import tempfile
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -15,9 +15,11 @@ from bethink import Memory
 from bethink.recall import ranking
 
 FOLDS = 5
-TARGETS = {"locomo": (0.78, 0.80), "longmemeval": (0.85, 0.82)}
+TARGETS = {"locomo": (0.82, 0.84), "longmemeval": (0.92, 0.88)}
 IMPORTANCE = {"locomo": 1, "longmemeval": 3}  # of a question in the fit; LongMemEval has an eighth as many
 SCATTERED = 0.25
+
+Score = namedtuple("Score", "at_ten without_facts in_budget silent")
 
 
 def evidence_of(history, question, metadata, ordinal, text):
@@ -70,23 +72,19 @@ def score(memory, history, question):
         shares.append(
             share_hit(history, question, [shown for shown in recalled.passages if shown.text in recalled.text])
         )
-    return *shares, not recalled
+    return Score(*shares, not recalled)
 
 
-def main():
-    parser = common.parser(__doc__)
-    parser.add_argument("--vectors", help="a file in which to keep vectors for the next run")
-    parser.add_argument("--write", action="store_true", help="replace the default weights with a fit on all the data")
-    arguments = parser.parse_args()
+def cross_validate(data, vectors):
+    """Gives each set's mean `score`, and the examples of both."""
     histories = [
         (name, history, number % FOLDS)
         for name in TARGETS
-        for number, history in enumerate(common.rows(arguments.data, f"recall/{name}"))
+        for number, history in enumerate(common.rows(data, f"recall/{name}"))
     ]
-    embedder = common.KeptVectors(arguments.vectors or ":memory:")
-    scores = defaultdict(list)
+    embedder = common.KeptVectors(vectors or ":memory:")
+    scores, known = defaultdict(list), []
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder, "memory.db"), embedder=embedder) as memory:
-        known = []
         for name, history, fold in histories:
             load(memory, history)
             known += filter(None, examples(memory, name, history, fold))
@@ -95,15 +93,24 @@ def main():
                 for name, history, fold in histories:
                     if fold == held_out:
                         scores[name] += [score(memory, history, question) for question in history["questions"]]
+    return {name: Score(*map(mean, zip(*found, strict=True))) for name, found in scores.items()}, known
+
+
+def main():
+    parser = common.parser(__doc__)
+    parser.add_argument("--vectors", help="a file in which to keep vectors for the next run")
+    parser.add_argument("--write", action="store_true", help="replace the default weights with a fit on all the data")
+    arguments = parser.parse_args()
+    scores, known = cross_validate(arguments.data, arguments.vectors)
     if arguments.write:
         ranking.WEIGHTS_FILE.write_text(json.dumps(fit.fit(known), indent=2) + "\n")
     report = common.Report()
     for name, (at_ten, in_budget) in TARGETS.items():
-        found, alone, shown, silent = map(mean, zip(*scores[name], strict=True))
-        report.add(f"{name}: recall at 10", found, at_least=at_ten)
-        report.add(f"{name}: recall in 4,000 characters", shown, at_least=in_budget)
-        report.add(f"{name}:   less than with facts off, by", alone - shown, at_most=0.02)
-        report.add(f"{name}: questions for which nothing was injected", silent)
+        found = scores[name]
+        report.add(f"{name}: recall at 10", found.at_ten, at_least=at_ten)
+        report.add(f"{name}: recall in 4,000 characters", found.in_budget, at_least=in_budget)
+        report.add(f"{name}:   less than with facts off, by", found.without_facts - found.in_budget, at_most=0.02)
+        report.add(f"{name}: questions for which nothing was injected", found.silent)
     report.finish()
 
 

@@ -127,7 +127,7 @@ def _first_verbatim(thread: Thread, stop: int, room: int) -> int:
     while start and room > 0:
         start -= 1
         span = thread.span(start, start + 1)
-        sizes = thread.fields[Field.CHARACTERS, span][thread.shown[span]]
+        sizes = (thread.fields[Field.STOP, span] - thread.fields[Field.START, span])[thread.shown[span]]
         room -= int(sizes.sum()) + 16
     return start
 

@@ -78,7 +78,7 @@ class Thread:
         return self.entry(self.bounds[turn]).source
 
     def entry(self, position: int) -> Entry:
-        return self.index.entries[int(self.places[position])]
+        return self.index.entry(int(self.places[position]))
 
     def entries(self, start: int, stop: int) -> list[Entry]:
         """Those that may be shown."""

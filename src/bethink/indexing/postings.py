@@ -11,7 +11,7 @@ from bethink.indexing.words import TERM, Terms
 
 Ints = NDArray[np.intp]
 
-_DOCUMENT = np.uint64(0xFFFFFFFF)
+_DOCUMENT = 0xFFFFFFFF
 _SHIFT = np.uint64(32)
 
 
@@ -23,8 +23,7 @@ class Hits:
     document: Ints
     count: Ints
 
-    def before(self, document: int) -> "Hits":
-        kept = self.document < document
+    def take(self, kept: Ints) -> "Hits":
         return Hits(self.term[kept], self.document[kept], self.count[kept])
 
 
@@ -48,12 +47,15 @@ class Postings:
         run.sort()
         self._runs.append(run)
 
-    def find(self, terms: Terms) -> Hits:
-        """Every occurrence of `terms`, which are sorted and distinct, by term and then by document."""
+    def find(self, terms: Terms, before: int = _DOCUMENT) -> Hits:
+        """Every occurrence of `terms`, which are sorted and distinct, by term and then by document.
+
+        Only documents numbered below `before` count.
+        """
         lows = terms.astype(np.uint64) << _SHIFT
         found = [lows[:0]]
         for run in self._runs:
-            starts, ends = run.searchsorted(lows), run.searchsorted(lows | _DOCUMENT)
+            starts, ends = run.searchsorted(lows), run.searchsorted(lows | before)
             found += [run[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
         pairs, counts = np.unique(np.concatenate(found), return_counts=True)
         return Hits(lows.searchsorted(pairs, "right") - 1, (pairs & _DOCUMENT).astype(np.intp), counts)

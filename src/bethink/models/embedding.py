@@ -34,15 +34,17 @@ class Space:
     """The vectors that one embedder makes."""
 
     id: int
+    width: int
     unrelated: float
     related: float
 
     def similarity(self, cosines: NDArray[Any]) -> NDArray[Any]:
-        """Cosines as the default embedder would give them. Some models put all texts between 0.7 and 0.9."""
-        if self.related - self.unrelated < 0.02:
-            return cosines
-        gain = (_RELATED - _UNRELATED) / (self.related - self.unrelated)
-        return np.asarray((cosines - self.unrelated) * gain + _UNRELATED)
+        """Makes `cosines` what the default embedder would give. Some models put all texts between 0.7 and 0.9."""
+        if self.related - self.unrelated >= 0.02:
+            gain = (_RELATED - _UNRELATED) / (self.related - self.unrelated)
+            cosines *= gain
+            cosines += _UNRELATED - self.unrelated * gain
+        return cosines
 
 
 class Embedding(forks.Participant):
@@ -73,7 +75,7 @@ class Embedding(forks.Participant):
                     self._tried = True
                     raise
                 name = str(getattr(self._embedder, "name", "callable"))
-                self._space = Space(self._register(name, probes[0]), *_mean_cosines(probes))
+                self._space = Space(self._register(name, probes[0]), len(probes[0]), *_mean_cosines(probes))
             return self._space
 
     def probe(self) -> list[bytes]:

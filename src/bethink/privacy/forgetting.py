@@ -15,7 +15,7 @@ from bethink.history import summaries
 from bethink.indexing import words
 from bethink.indexing.words import term_set
 from bethink.recall import passages
-from bethink.recall.index import SubjectIndex
+from bethink.recall.index import Field, SubjectIndex
 from bethink.recall.ranking import Ask, Ranking
 from bethink.recall.reading import read
 from bethink.runtime import Runtime
@@ -36,7 +36,7 @@ def forget(runtime: Runtime, project: str, subject: Subject, what: str, speaker:
         if reading is None:
             return Forgotten(0, 0)
         ranking = reading.ranking
-    index, asked = ranking.indexes[0], term_set(what) - _FRAMING
+    index, asked = ranking.corpus.indexes[0], term_set(what) - _FRAMING
     with Editor(runtime, project, subject).edit() as edit, index.lock:
         claims = [
             claim for claim in edit.index.claims if claim.closure != "removed" and claim.turn in index.first_of_turn
@@ -57,7 +57,7 @@ def forget(runtime: Runtime, project: str, subject: Subject, what: str, speaker:
         places |= _replies(index, places)
         facts = {edit.index.spell(edit.index.numbers[claim.id]) for claim in doomed} - {None}
         edit.remove(doomed, unquoted=[claim for claim in claims if _place(index, claim) in places])
-        hidden = [(index.entries[place].source.turn, index.entries[place].number) for place in places]
+        hidden = [(entry.source.turn, entry.number) for entry in map(index.entry, places)]
         owner = edit.dossier.connection, project, to_column(subject)
         summaries.discard(*owner, (turn for turn, _ in hidden))
         gone = Forgotten(len(facts), passages.hide(*owner, hidden))
@@ -105,16 +105,17 @@ def _retellings(index: SubjectIndex, claim: Claim, vocabulary: Vocabulary) -> se
     predicate = predicate_of(vocabulary, claim.predicate)
     kind = _holding(index, term_set(f"{predicate.phrase} {predicate.asked_as}"), 0)
     named = _holding(index, term_set(claim.object), 1)
-    return {place for place in named if index.entries[place].role != "user" or place in kind}
+    return {place for place in named if index.entry(place).role != "user" or place in kind}
 
 
 def _replies(index: SubjectIndex, places: Iterable[int]) -> set[int]:
-    turns = {index.entries[place].source.turn for place in places if index.entries[place].role == "user"}
-    return {place for place, entry in enumerate(index.entries) if entry.source.turn in turns and entry.role != "user"}
+    turns = [entry.source.turn for entry in map(index.entry, places) if entry.role == "user"]
+    within = np.flatnonzero(np.isin(index.fields[Field.TURN], turns)).tolist()
+    return {place for place in within if index.entry(place).role != "user"}
 
 
 def _paraphrased(ranking: Ranking) -> set[int]:
-    meaning = np.where(ranking.eligible, ranking.measures.signals["meaning"], 0)
+    meaning = np.where(ranking.eligible, ranking.similarity, 0)
     return set(np.flatnonzero(meaning >= max(_SAME_MEANING, meaning.max() - 0.05)).tolist())
 
 

@@ -41,8 +41,8 @@ class Source:
 
     @classmethod
     def of(cls, index: FactIndex, ask: Ask, ranking: Ranking, which: int) -> "Source":
-        start, stop = ranking.starts[which : which + 2]
-        turns = ranking.indexes[which].fields[Field.TURN, : stop - start]
+        start, stop = ranking.corpus.starts[which : which + 2]
+        turns = ranking.corpus.indexes[which].fields[Field.TURN, : stop - start]
         turn, passage = index.places[:, : len(index.claims)]
         first = turns.searchsorted(turn)
         return cls(index, ask, ranking, np.where(turns.take(first, mode="clip") == turn, start + first + passage, -1))
@@ -66,7 +66,7 @@ class Source:
     def standing(self) -> list[Fact]:
         """Where several people speak, theirs ride along only with a personal question."""
         spells = dict.fromkeys(filter(None, map(self.spell, sorted(self.index.standing))))
-        several = len({speaker for named in self.ranking.indexes[-1].speakers.values() for speaker in named}) > 1
+        several = len({speaker for named in self.ranking.corpus.indexes[-1].speakers.values() for speaker in named}) > 1
         facts = [self.fact(spell) for spell in sorted(spells, key=_importance)]
         facts = [
             fact for fact in facts if fact.pinned or (fact.standing and (self.ranking.query.personal or not several))
@@ -75,17 +75,19 @@ class Source:
 
     def near(self, bar: float) -> Iterator[tuple[float, Spell]]:
         """A fact is as near as its passage is in meaning, and as its own words are. Nearest first."""
-        query, signals, reached = self.ranking.query, self.ranking.measures.signals, self.places >= 0
+        query, reached = self.ranking.query, self.places >= 0
         hits = self.index.postings.find(query.terms)
         weight = (
             rarity(np.bincount(hits.term, reached[hits.document], len(query.terms)), int(reached.sum()))
             * query.emphasis
         )
         shared = np.bincount(hits.document, weight[hits.term], len(reached)) / (weight.sum() or 1)
-        near = signals["meaning"][self.places] * (not query.topicless) + _WORDS * shared
-        if "speaker" in signals:
-            near *= 0.6 + 0.4 * (signals["speaker"][self.places] > 0)
-        for number in np.argsort(-near, kind="stable").tolist():
+        near = self.ranking.similarity[self.places] * (not query.topicless) + _WORDS * shared
+        if query.speakers:
+            speakers = self.ranking.corpus[Field.SPEAKER][self.places]
+            near *= 0.6 + 0.4 * (speakers == np.array([*query.speakers])[:, None]).any(axis=0)
+        close = np.flatnonzero(near >= bar)
+        for number in close[np.argsort(-near[close], kind="stable")].tolist():
             if near[number] < bar:
                 return
             if spell := self.spell(number):

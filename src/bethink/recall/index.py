@@ -1,8 +1,9 @@
 """One subject's passages in memory, laid out for ranking."""
 
 import json
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import IntEnum
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from bethink.indexing import words
 from bethink.indexing.cache import Index
 from bethink.indexing.postings import Postings
-from bethink.indexing.vectors import Vectors, with_room
+from bethink.indexing.vectors import Floats, Vectors, with_room
 from bethink.storage.schema import microseconds
 from bethink.turns.messages import ROLES, Role
 
@@ -22,26 +23,30 @@ from bethink.turns.messages import ROLES, Role
 _PAUSE = timedelta(hours=1)
 _SITTING_TURNS = 24
 _SHORTEST_PIECE = 200  # characters; it spares each piece of a long message a copy of the whole
+_SPOKEN = ("user", "assistant")
+_TERM_SIZE = words.TERM.itemsize
 
 
 class Field(IntEnum):
     """The rows of `SubjectIndex.fields`. Places are distances, so that indexes can be laid end to end."""
 
     BACK = 0  # to the passage before it in its sitting, or 0
-    INTO_SITTING = 1  # from the first passage of its sitting
-    OPENS = 2  # whether its turn is the first of the sitting
-    ROLE = 3
-    SPEAKER = 4  # a hash of the name
-    MESSAGE = 5  # a hash of the whole message
-    TURN = 6
-    DAY = 7
-    TRAITS = 8
-    LENGTH = 9  # in terms
-    SAID_AT = 10  # in microseconds, as is the next
-    RECORDED_AT = 11
-    FORGOTTEN = 12
-    CONVERSATION = 13  # a hash of its id
-    CHARACTERS = 14
+    AHEAD = 1  # to the one after
+    INTO_SITTING = 2  # from the first passage of its sitting
+    TURN = 3
+    DAY = 4
+    SAID_AT = 5  # in microseconds, as is the next
+    RECORDED_AT = 6
+    CONVERSATION = 7  # a hash of its id
+    ROLE = 8
+    SPEAKER = 9  # a hash of the name
+    MESSAGE = 10  # a hash of the whole message
+    LENGTH = 11  # in terms
+    ORDINAL = 12  # this and the rest are as stored
+    START = 13
+    STOP = 14
+    TRAITS = 15
+    FORGOTTEN = 16
 
 
 class Source(NamedTuple):
@@ -80,23 +85,29 @@ class SubjectIndex(Index):
 
     def __init__(self, epoch: str) -> None:
         super().__init__(epoch)
+        self.subject = ""
         self.cold = True  # until its first read
         self.last_turn = -1
         self.revision = 0
-        self.entries: list[Entry] = []
         self.postings = Postings()
         self.vectors = Vectors()
         self.first_of_turn: dict[int, int] = {}
+        self.roles: set[Role] = set()
         self.speakers: defaultdict[str, set[int]] = defaultdict(set)  # by each word of their names
         self._fields = np.zeros((len(Field), 0), np.int64)
+        self._sources: list[Source] = []  # of each passage, as is the next
+        self._messages: list[str] = []
+        self._names: dict[int, str | None] = {0: None}  # by their hashes
+        self._stories = Vectors()
+        self._tellers = np.zeros(0, np.intp)  # the passage of each story
+        self._story_of: dict[int, int] = {}
         self._sittings: dict[tuple[str | None, bool], _Sitting] = {}
         self._tagged: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._untagged: list[Source] = []  # until a read has a filter
-        self._named: set[str] = set()
         self._objects_size = 0
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self._sources)
 
     @property
     def fields(self) -> NDArray[np.int64]:
@@ -104,56 +115,81 @@ class SubjectIndex(Index):
 
     @property
     def size(self) -> int:
-        return 4_000 + self._objects_size + self._fields.nbytes + self.postings.size + self.vectors.size
+        arrays = self._fields.nbytes + self.postings.size + self.vectors.size + self._stories.size
+        return 4_000 + self._objects_size + 100 * len(self._story_of) + arrays
 
-    def extend(self, turns: Sequence[tuple[Source, list[dict[str, Any]], Sequence[Sequence[Any]]]]) -> None:
-        """Adds turns: each with its stored messages, and the rows of its passages."""
-        first, rows, terms = len(self), [], []
+    def entry(self, place: int) -> Entry:
+        """Needs no lock."""
+        role, speaker, _, _, ordinal, start, stop = self._fields[Field.ROLE : Field.TRAITS, place].tolist()
+        source, content = self._sources[place], self._messages[place]
+        text, number = content[start:stop], place - self.first_of_turn[source.turn]
+        whole = len(content) - len(text) < _SHORTEST_PIECE and text == content.strip()
+        return Entry(source, number, ordinal, start, ROLES[role], self._names[speaker], text, whole)
+
+    def extend(self, turns: Iterable[tuple[Source, list[dict[str, Any]], Sequence[Sequence[Any]]]]) -> None:
+        """Adds turns: each with its stored messages, and its passages' terms and stored fields."""
+        first = here = len(self)
+        values: list[int] = []
+        terms, sources, contents = [], [], []
         for source, messages, passages in turns:
-            self.first_of_turn[source.turn] = len(self)
+            self.first_of_turn[source.turn] = here
             self._untagged.append(source)
-            self._objects_size += 500 + 250 * len(source.metadata)
-            times = microseconds(source.occurred_at), microseconds(source.recorded_at)
-            day = source.occurred_at.toordinal()
-            sittings: dict[bool, _Sitting] = {}
-            for number, (ordinal, start, stop, traits, held, forgotten) in enumerate(passages):
-                message = messages[ordinal]
-                role, name, content, here = message["role"], message.get("name"), message["content"], len(self)
-                spoken = role in ("user", "assistant")  # tool output must not come between a question and its answer
-                sitting = sittings.get(spoken) or sittings.setdefault(spoken, self._sitting(source, spoken))
-                place = here - sitting.last, here - sitting.first, sitting.turns == 1
-                who = ROLES.index(role), self._speaker(name)
-                rows.append(
-                    (
-                        *place,
-                        *who,
-                        hash(content),
-                        source.turn,
-                        day,
-                        traits,
-                        len(held) // words.TERM.itemsize,
-                        *times,
-                        forgotten,
-                        hash(source.conversation),
-                        stop - start,
-                    )
-                )
+            self._objects_size += 600 + 250 * len(source.metadata)
+            times = source.occurred_at.toordinal(), microseconds(source.occurred_at), microseconds(source.recorded_at)
+            of_turn, ordinal, sittings = (source.turn, *times, hash(source.conversation)), -1, dict[bool, _Sitting]()
+            for held, *stored in passages:
+                if ordinal != stored[0]:
+                    message = messages[ordinal := stored[0]]
+                    role, content = message["role"], message["content"]
+                    spoken = role in _SPOKEN  # tool output must not come between a question and its answer
+                    sitting = sittings.get(spoken) or sittings.setdefault(spoken, self._sitting(source, spoken, here))
+                    of_message = ROLES.index(role), self._speaker(message.get("name")), hash(content)
+                    self.roles.add(role)
+                    self._objects_size += 20 + sys.getsizeof(content)
+                placed = here - sitting.last, 0, here - sitting.first
+                values += (*placed, *of_turn, *of_message, len(held) // _TERM_SIZE, *stored)
                 terms.append(held)
-                sitting.last = here
-                whole = len(content) - (stop - start) < _SHORTEST_PIECE and content[start:stop] == content.strip()
-                self.entries.append(Entry(source, number, ordinal, start, role, name, content[start:stop], whole))
-                self._objects_size += 200 + (stop - start) * (1 if content.isascii() else 2)
-        if rows:
-            self._fields = with_room(self._fields, len(self), axis=1)
-            self._fields[:, first : len(self)] = np.array(rows, np.int64).T
+                sources.append(source)
+                contents.append(content)
+                sitting.last, here = here, here + 1
+        if terms:
+            self._fields = with_room(self._fields, here, axis=1)
+            self._fields[:, first:here] = np.fromiter(values, np.int64, len(values)).reshape(-1, len(Field)).T
+            following = first + np.flatnonzero(self._fields[Field.BACK, first:here])
+            distances = self._fields[Field.BACK, following]
+            self._fields[Field.AHEAD, following - distances] = distances
             self.postings.add(first, terms)
+            self._messages += contents
+            self._sources += sources
+
+    def put(self, places: Sequence[int], vectors: Sequence[bytes], stories: Sequence[bytes | None]) -> None:
+        """Gives passages their vectors, and those of their stories."""
+        self.vectors.put(places, vectors)
+        if told := {place: story for place, story in zip(places, stories, strict=True) if story}:
+            rows = [self._story_of.setdefault(place, len(self._story_of)) for place in told]
+            self._stories.put(rows, list(told.values()))
+            self._tellers = with_room(self._tellers, len(self._story_of))
+            self._tellers[rows] = list(told)
+
+    def cosines(self, vector: bytes | None, count: int) -> Floats:
+        """For each of the first `count` passages, the cosine to it or to its story, whichever is nearer."""
+        cosines, tellers = self.vectors.cosines(vector, len(self)), self._tellers[: len(self._story_of)]
+        cosines[tellers] = np.fmax(cosines[tellers], self._stories.cosines(vector, len(tellers)))
+        return cosines[:count]
+
+    def saying(self, contents: Iterable[str]) -> NDArray[np.intp]:
+        """The passages of messages that have any of these contents."""
+        wanted, held = np.fromiter(map(hash, contents), np.int64), self.fields[Field.MESSAGE]
+        sieve = np.zeros(2**16, bool)  # far quicker than looking each one up
+        sieve[wanted & 0xFFFF] = True
+        likely = np.flatnonzero(sieve[held & 0xFFFF])
+        return likely[np.isin(held[likely], wanted)]
 
     def known_by(self, moment: datetime | None) -> int:
-        """How many passages had been stored by then."""
+        """How many passages had been stored by then. Needs no lock."""
         if moment is None:
             return len(self)
-        with self.lock:
-            return int(self.fields[Field.RECORDED_AT].searchsorted(microseconds(moment), "right"))
+        return int(self.fields[Field.RECORDED_AT].searchsorted(microseconds(moment), "right"))
 
     def matching(self, where: Mapping[str, Any]) -> NDArray[np.bool_]:
         """The passages whose turn has, under each key of `where`, that value or one of those values."""
@@ -167,10 +203,10 @@ class SubjectIndex(Index):
             matches &= np.isin(self.fields[Field.TURN], turns)
         return matches
 
-    def _sitting(self, source: Source, spoken: bool) -> _Sitting:
+    def _sitting(self, source: Source, spoken: bool, here: int) -> _Sitting:
         sitting = self._sittings.get((source.conversation, spoken))
         if sitting is None or sitting.turns == _SITTING_TURNS or abs(source.occurred_at - sitting.at) > _PAUSE:
-            sitting = self._sittings[source.conversation, spoken] = _Sitting(len(self), len(self), source.occurred_at)
+            sitting = self._sittings[source.conversation, spoken] = _Sitting(here, here, source.occurred_at)
         sitting.at = source.occurred_at
         sitting.turns += 1
         return sitting
@@ -178,8 +214,8 @@ class SubjectIndex(Index):
     def _speaker(self, name: str | None) -> int:
         if name is None:
             return 0
-        if name not in self._named:
-            self._named.add(name)
+        if hash(name) not in self._names:
+            self._names[hash(name)] = name
             for word in words.words(words.fold(name)):
                 self.speakers[word].add(hash(name))
         return hash(name)

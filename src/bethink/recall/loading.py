@@ -12,7 +12,7 @@ from bethink.facts.index import FactIndex, current_facts
 from bethink.indexing.cache import Cache
 from bethink.models.embedding import Embedding, Space
 from bethink.recall.index import Source, SubjectIndex
-from bethink.recall.passages import passages
+from bethink.recall.passages import passages, vectors_of
 from bethink.runtime import Runtime
 from bethink.storage.schema import AnyRow
 from bethink.subjects import Pool
@@ -21,6 +21,7 @@ from bethink.turns.tables import turns
 
 _SHORT_HISTORY = 200
 _CATCH_UP = 16
+_AT_ONCE = 500  # rows; few enough to be gone before the garbage collector looks at them twice
 
 _TURNS = (
     select(*(turns.c[name] for name in Source._fields), turns.c.messages)
@@ -30,11 +31,11 @@ _TURNS = (
 )
 _OF_SUBJECT = passages.c.project == bindparam("project"), passages.c.subject == bindparam("subject")
 _PASSAGES = (
-    select(*passages.c["turn", "ordinal", "start", "stop", "traits", "terms", "forgotten"])
+    select(*passages.c["turn", "terms", "ordinal", "start", "stop", "traits", "forgotten"])
     .where(*_OF_SUBJECT, passages.c.turn > bindparam("after"), passages.c.turn <= bindparam("through"))
     .order_by(passages.c.turn, passages.c.number)
 )
-_VECTORS = select(*passages.c["turn", "number", "vector"]).where(
+_VECTORS = select(*passages.c["turn", "number", "vector", "story"]).where(
     *_OF_SUBJECT,
     passages.c.revision > bindparam("after"),
     passages.c.revision <= bindparam("through"),
@@ -61,6 +62,7 @@ def passage_index(
 ) -> SubjectIndex:
     """The index of the subject whose row is `state`. Without a space, its vectors may lag."""
     index = cache.get(SubjectIndex, (project, state.subject), state.epoch)
+    index.subject = state.subject
     if index.last_turn < state.last_turn or (space and index.revision < state.revision):
         with index.lock:
             _read_turns(connection, index, project, state)
@@ -83,12 +85,12 @@ def catch_up(embedding: Embedding, indexes: Sequence[SubjectIndex]) -> bool:
             waiting, newest = waiting[:-allowance], waiting[-allowance:]
             allowance -= len(newest)
             try:
-                vectors = embedding.texts([index.entries[place].text for place in newest])
+                found = vectors_of(embedding, [(entry.role, entry.text) for entry in map(index.entry, newest)])
             except ModelUnavailableError as error:
                 telemetry.report("embedder", error)
                 return False
             with index.lock:
-                index.vectors.put(newest, vectors)
+                index.put(newest, *zip(*found, strict=True))
         index.cold = False
         complete &= not waiting
     return complete
@@ -99,10 +101,11 @@ def _read_turns(connection: Connection, index: SubjectIndex, project: str, state
         return
     span = {"project": project, "subject": state.subject, "after": index.last_turn, "through": state.last_turn}
     of_turn: defaultdict[int, list[Sequence[Any]]] = defaultdict(list)
-    for row in connection.execute(_PASSAGES, span).all():
-        of_turn[row[0]].append(row[1:])
+    for rows in connection.execute(_PASSAGES, span).partitions(_AT_ONCE):
+        for row in rows:
+            of_turn[row[0]].append(row[1:])
     rows = connection.execute(_TURNS, span).all()
-    index.extend([(Source(*row[:-1]), row[-1], of_turn[row[1]]) for row in rows])
+    index.extend((Source(*row[:-1]), row[-1], of_turn[row[1]]) for row in rows)
     index.last_turn = state.last_turn
 
 
@@ -110,7 +113,8 @@ def _read_vectors(connection: Connection, index: SubjectIndex, project: str, sta
     if index.revision >= state.revision:
         return
     span = {"project": project, "subject": state.subject, "after": index.revision, "through": state.revision}
-    rows = connection.execute(_VECTORS, span | {"embedder": space.id}).all()
-    rows = [row for row in rows if row.turn in index.first_of_turn]  # else the subject was erased and began anew
-    index.vectors.put([index.first_of_turn[turn] + number for turn, number, _ in rows], [row[2] for row in rows])
+    for rows in connection.execute(_VECTORS, span | {"embedder": space.id}).partitions(_AT_ONCE):
+        firsts = index.first_of_turn  # which lacks a turn if the subject was erased and began anew
+        if found := [(firsts[turn] + number, *vectors) for turn, number, *vectors in rows if turn in firsts]:
+            index.put(*zip(*found, strict=True))
     index.revision = state.revision

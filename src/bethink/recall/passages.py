@@ -25,14 +25,14 @@ from sqlalchemy import (
 from bethink.indexing import words
 from bethink.indexing.splitting import split
 from bethink.models.embedding import Embedding
-from bethink.recall.traits import traits
+from bethink.recall.traits import story, traits
 from bethink.storage.database import Database
 from bethink.storage.holdings import by_turn, holds
 from bethink.storage.schema import Id, Time, metadata, now
 from bethink.subjects import to_column
 from bethink.turns.lane import Results
 from bethink.turns.log import Turn
-from bethink.turns.messages import Message
+from bethink.turns.messages import Message, Role
 from bethink.turns.queue import Job
 from bethink.turns.tables import jobs, subjects, turns
 
@@ -52,6 +52,7 @@ passages = Table(
     Column("embedder", Integer),
     Column("revision", BigInteger),  # the subject's, when the vector was written
     Column("vector", LargeBinary),
+    Column("story", LargeBinary),  # a second vector, of `traits.story`
     Index("bethink_passages_by_revision", "project", "subject", "revision"),  # of the rows that have one
     info=holds("passages", section="forgotten", in_part=by_turn),  # the rest of a row follows from its turn
 )
@@ -137,12 +138,20 @@ def hidden(connection: Connection, project: str, subject: str, numbers: Sequence
     return {(turn, number) for turn, number in rows}
 
 
+def vectors_of(embedding: Embedding, said: Sequence[tuple[Role, str]]) -> list[tuple[bytes, bytes | None]]:
+    """Each passage's vector, and that of its story if it has one."""
+    stories = [story(text) if role == "user" else None for role, text in said]
+    vectors = embedding.texts([*(text for _, text in said), *filter(None, stories)])
+    of_stories = iter(vectors[len(said) :])
+    return [(vector, next(of_stories) if told else None) for vector, told in zip(vectors, stories, strict=False)]
+
+
 def embed(database: Database, embedding: Embedding, claimed: Sequence[Job]) -> Results:
     """The worker's job of giving passages their vectors."""
     with database.read() as connection:
         texts = _texts(connection, claimed)
     embedder = embedding.load().id
-    vectors = dict(zip(texts, embedding.texts(list(texts.values())), strict=True)) if texts else {}
+    vectors = dict(zip(texts, vectors_of(embedding, list(texts.values())), strict=True)) if texts else {}
 
     def write(connection: Connection, live: Sequence[Job]) -> None:
         revisions = {
@@ -152,9 +161,9 @@ def embed(database: Database, embedding: Embedding, claimed: Sequence[Job]) -> R
         standing = {job.id for job in live}
         rows = [
             _turn_of(job)
-            | {"of_number": number, "vector": vector, "embedder": embedder}
+            | {"of_number": number, "vector": vector, "story": told, "embedder": embedder}
             | {"revision": revisions[job.project, job.subject]}
-            for (job, number), vector in vectors.items()
+            for (job, number), (vector, told) in vectors.items()
             if job.id in standing
         ]
         if rows:
@@ -174,8 +183,8 @@ def embed_again(connection: Connection, embedder: int) -> None:
     connection.execute(insert(jobs).from_select(["project", "subject", "turn", "part", "kind", "due_at"], stale))
 
 
-def _texts(connection: Connection, claimed: Sequence[Job]) -> dict[tuple[Job, int], str]:
-    texts: dict[tuple[Job, int], str] = {}
+def _texts(connection: Connection, claimed: Sequence[Job]) -> dict[tuple[Job, int], tuple[Role, str]]:
+    texts = {}
     turn, messages = None, None
     for job in claimed:
         if turn != _turn_of(job):
@@ -184,7 +193,8 @@ def _texts(connection: Connection, claimed: Sequence[Job]) -> dict[tuple[Job, in
         if messages:
             first = (job.part or 0) * _PER_JOB
             spans = connection.execute(_SPANS, _turn_of(job) | {"first": first, "last": first + _PER_JOB - 1})
-            texts |= {(job, number): messages[ordinal]["content"][start:stop] for number, ordinal, start, stop in spans}
+            for number, ordinal, start, stop in spans:
+                texts[job, number] = messages[ordinal]["role"], messages[ordinal]["content"][start:stop]
     return texts
 
 

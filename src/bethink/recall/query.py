@@ -22,6 +22,10 @@ _WANTS = {
     ),
     Trait.TELLS_NUMBER: re.compile(r"\bhow (?:many|much|long|old|often)\b"),
     Trait.TELLS_NAME: re.compile(r"\b(?:where|which|who|names?|called)\b"),
+    Trait.RECOUNTS: re.compile(  # a count or a list, whose items were told on different occasions
+        r"\b(?:how (?:many|much|often)|all|total|order|list"
+        r"|(?:what|which) (?:\w+ )?\w+s (?:has|have|did|does|do|are|were))\b"
+    ),
 }
 _POLITE_YOU = re.compile(r"\b(?:can|could|would|will|do|thank|if) you\b")
 _EARLIER_YOU = re.compile(r"\b(?:you|your|we (?:discuss|talk|spoke|decid|agree)\w*)\b")

@@ -1,25 +1,24 @@
 """Ordering the passages of one or more subjects for a question."""
 
 import json
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bethink.indexing.postings import Hits
+from bethink.indexing.postings import Ints
 from bethink.indexing.vectors import Floats
 from bethink.models.embedding import Space
+from bethink.recall.corpus import Corpus
 from bethink.recall.index import Entry, Field, SubjectIndex
 from bethink.recall.query import Query, read_question
 from bethink.recall.results import SURFACES, Surface
-from bethink.recall.signals import Measures, measure
+from bethink.recall.signals import Signals, Survey, measure, second_step, survey
 from bethink.storage.schema import microseconds
 from bethink.subjects import SHARED_COLUMN, Pool
 from bethink.turns.messages import ROLES, Message, Role
@@ -29,6 +28,18 @@ FITTED: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
 """Written by `benchmarks/recall.py`. A score is a log-odds: a point more is e times as likely to hold the answer."""
 
 WEIGHTS = FITTED | {"exact_code": 8.0}  # the data has no questions about codes; this is enough to beat a near miss
+
+SHORTLIST = 160
+"""The fewest passages that are scored in full."""
+_PROMISE = {  # rough weights for the shortlist, in which words and meaning stand in for the signals that follow them
+    "words": 5,
+    "meaning": 9,
+    "assistant": -4,
+    "assistant_asked_about": 1,
+    "speaker": 3,
+    "period": 3,
+    "exact_code": 8,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,83 +62,108 @@ class Ask:
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    """Passages are numbered through `indexes`, laid end to end from `starts`."""
+    """A passage has a place in the corpus. One on the shortlist also has a row."""
 
-    indexes: Sequence[SubjectIndex]
-    starts: Sequence[int]
+    corpus: Corpus
     query: Query
-    measures: Measures
-    scores: Floats
+    similarity: Floats
+    """By place, as are the next two."""
     in_view: NDArray[np.bool_]
     """The passages that match `where`, and that the model does not see already."""
     eligible: NDArray[np.bool_]
     """Those of them that may be shown."""
+    shortlist: Ints
+    """The place of each row, newest first. All are eligible."""
+    signals: Signals
+    """By row, as are the next two."""
+    coverage: Floats
+    """The share of the question's terms that a passage holds, rare ones counting more."""
+    scores: Floats
 
-    def best(self, limit: int, among: NDArray[np.bool_] | bool = True) -> list[int]:
-        """Eligible passages, best first. Of equals the newer leads."""
-        places = np.flatnonzero(self.eligible & among)[::-1]
-        scores = -self.scores[places]
-        if len(places) > limit:
-            kept = scores <= np.partition(scores, limit - 1)[limit - 1]
-            places, scores = places[kept], scores[kept]
-        return list(places[scores.argsort(kind="stable")[:limit]].tolist())
+    def best(self, limit: int, among: NDArray[np.bool_] | None = None) -> list[int]:
+        """Rows, best first. Of equals the newer leads."""
+        rows = np.argsort(-self.scores, kind="stable")
+        return list((rows if among is None else rows[among[rows]])[:limit].tolist())
 
-    def entry(self, place: int) -> Entry:
-        which = bisect_right(self.starts, place) - 1
-        return self.indexes[which].entries[place - self.starts[which]]
+    def entry(self, row: int) -> Entry:
+        return self.corpus.entry(self.shortlist.item(row))
 
-    def reasons(self, place: int) -> dict[str, float]:
+    def reasons(self, row: int) -> dict[str, float]:
         """What each signal adds to a passage's score, the largest first."""
-        parts = {name: WEIGHTS[name] * float(values[place]) for name, values in self.measures.signals.items()}
+        parts = {name: WEIGHTS[name] * float(values[row]) for name, values in self.signals.items()}
         return {name: part for name, part in sorted(parts.items(), key=lambda item: -abs(item[1])) if part}
 
 
-def rank(ask: Ask, indexes: Sequence[SubjectIndex], space: Space | None, vector: bytes | None) -> Ranking:
-    """`indexes` are not empty, and are in order of subject so that two reads cannot lock each other out."""
-    counts = [index.known_by(ask.as_known_at) for index in indexes]  # what came later has no part even in the scores
-    starts, sized = [0, *accumulate(counts)], list(zip(indexes, counts, strict=True))
+def rank(ask: Ask, indexes: Sequence[SubjectIndex], space: Space | None, vector: bytes | None, depth: int) -> Ranking:
+    """Scores at least `depth` passages, if there are so many.
+
+    `indexes` are not empty, and are in order of subject so that two reads cannot lock each other out.
+    """
     with ExitStack() as locks:
         for index in indexes:
             locks.enter_context(index.lock)
+        corpus = Corpus(indexes, ask.as_known_at)
         query = read_question(ask.question, ask.recent, ask.asked_at, [index.speakers for index in indexes])
-        fields = _joined([index.fields[:, :count] for index, count in sized])
-        hits = _joined_hits([index.postings.find(query.terms).before(count) for index, count in sized], starts)
-        cosines = _joined([index.vectors.cosines(vector, count) for index, count in sized])
-        in_view = _joined([_in_view(index, ask)[:count] for index, count in sized])
-        eligible = in_view & _joined([_allowed(index, ask)[:count] for index, count in sized])
-    measures = measure(query, fields, hits, space.similarity(cosines) if space else cosines)
-    scores = np.zeros(starts[-1])
-    for name, values in measures.signals.items():
-        scores += WEIGHTS[name] * values
-    eligible &= ~np.isnan(cosines) | (measures.signals["words_nearby"] > 0)
-    return Ranking(indexes, starts, query, measures, scores, in_view, eligible)
+        cosines = corpus.joined(lambda index, count: index.cosines(vector, count))
+        unembedded = np.isnan(cosines)
+        surveyed = survey(query, corpus, space.similarity(cosines) if space else cosines)
+        in_view = corpus.joined(lambda index, count: _in_view(index, ask)[:count])
+        eligible = in_view & corpus.joined(lambda index, count: _allowed(index, ask)[:count])
+        places = _shortlist(surveyed, eligible, unembedded, max(depth, SHORTLIST))
+        signals, coverage = measure(surveyed, places)
+        scores = _weighed(signals)
+        if space:
+            signals |= (further := second_step(corpus, places, scores, space))
+            scores += _weighed(further)
+    return Ranking(corpus, query, surveyed.signals["meaning"], in_view, eligible, places, signals, coverage, scores)
+
+
+def _shortlist(surveyed: Survey, eligible: NDArray[np.bool_], unembedded: NDArray[np.bool_], size: int) -> Ints:
+    """The most promising passages, and the replies to those that are most so."""
+    corpus, signals = surveyed.corpus, surveyed.signals
+    if unembedded.any():  # such a passage needs the question's words, in it or near it
+        eligible = eligible & (~unembedded | _near(corpus, surveyed.hits.document))
+    promise = signals["words"] * np.float32(_PROMISE["words"])
+    for name in list(signals)[1:]:
+        promise += signals[name] * np.float32(_PROMISE[name])
+    np.putmask(promise, ~eligible, -np.inf)
+    chosen = eligible
+    if len(promise) > size:
+        bar = np.partition(promise, -size)[-size]
+        places = np.flatnonzero(promise >= bar if bar > -np.inf else eligible)[::-1]
+        places = places[np.argsort(-promise[places], kind="stable")[:size]]
+        chosen = np.zeros(len(corpus), bool)
+        replies = corpus.neighbours(places[: size // 4], Field.AHEAD)
+        chosen[places] = chosen[replies] = chosen[corpus.neighbours(replies, Field.AHEAD)] = True
+        chosen &= eligible
+    return np.flatnonzero(chosen)[::-1]
+
+
+def _near(corpus: Corpus, places: Ints) -> NDArray[np.bool_]:
+    near = np.zeros(len(corpus), bool)
+    for step in (Field.BACK, Field.AHEAD):
+        first = corpus.neighbours(places, step)
+        near[places] = near[first] = near[corpus.neighbours(first, step)] = True
+    return near
+
+
+def _weighed(signals: Signals) -> Floats:
+    weights = np.array([[WEIGHTS[name]] for name in signals])
+    return np.asarray((np.array(list(signals.values())) * weights).sum(axis=0))
 
 
 def _allowed(index: SubjectIndex, ask: Ask) -> NDArray[np.bool_]:
-    shared = index.entries[0].source.subject == SHARED_COLUMN
-    roles = ask.source_roles or (ROLES if shared else ("user", "assistant"))
-    allowed: NDArray[np.bool_] = np.array([role in roles for role in ROLES])[index.fields[Field.ROLE]]
+    roles = ask.source_roles or (ROLES if index.subject == SHARED_COLUMN else ("user", "assistant"))
+    allowed: NDArray[np.bool_] = index.fields[Field.FORGOTTEN] == 0
+    for role in index.roles.difference(roles):
+        allowed &= index.fields[Field.ROLE] != ROLES.index(role)
     if ask.as_of:
         allowed &= index.fields[Field.SAID_AT] <= microseconds(ask.as_of)
-    allowed &= index.fields[Field.FORGOTTEN] == 0
     return allowed
 
 
 def _in_view(index: SubjectIndex, ask: Ask) -> NDArray[np.bool_]:
     in_view = index.matching(ask.where or {})
     if ask.recent:
-        in_view &= ~np.isin(index.fields[Field.MESSAGE], [hash(message.content) for message in ask.recent])
+        in_view[index.saying(message.content for message in ask.recent)] = False
     return in_view
-
-
-def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=-1)
-
-
-def _joined_hits(hits: Sequence[Hits], starts: Sequence[int]) -> Hits:
-    if len(hits) == 1:
-        return hits[0]
-    term = np.concatenate([part.term for part in hits])
-    document = np.concatenate([part.document + start for part, start in zip(hits, starts, strict=False)])
-    order = term.argsort(kind="stable")
-    return Hits(term[order], document[order], np.concatenate([part.count for part in hits])[order])

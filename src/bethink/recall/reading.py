@@ -20,6 +20,7 @@ from bethink.runtime import Runtime
 from bethink.subjects import from_column, to_column
 
 _EXPLAINED = 10
+_SHORT = 40  # characters of a short passage, with its label
 # Shares of the budget. Facts also get whatever the passages leave.
 _STANDING, _FACTS, _OVERVIEW, _REPORTS = 0.1, 0.12, 0.7, 0.4
 
@@ -31,8 +32,8 @@ class Reading:
     """By subject."""
     explain: bool
 
-    def passage(self, place: int, framed: bool = False) -> Passage:
-        source, number, ordinal, start, role, name, text, whole = self.ranking.entry(place)
+    def passage(self, row: int, framed: bool = False) -> Passage:
+        source, number, ordinal, start, role, name, text, whole = self.ranking.entry(row)
         known = self.sources[source.subject]
         echo = role == "assistant" and known.echoes_the_past(text, source.occurred_at)
         return Passage(
@@ -40,8 +41,8 @@ class Reading:
             role=role,
             name=name,
             occurred_at=source.occurred_at,
-            score=float(self.ranking.scores[place]),
-            similarity=float(self.ranking.measures.signals["meaning"][place]),
+            score=self.ranking.scores.item(row),
+            similarity=self.ranking.signals["meaning"].item(row),
             outdated="outdated"
             if echo
             else known.index.outdated(source.turn, number, known.ask.as_of, known.ask.as_known_at),
@@ -56,22 +57,22 @@ class Reading:
                 key: deepcopy(value) if isinstance(value, dict | list) else value
                 for key, value in source.metadata.items()
             },
-            signals=self.ranking.reasons(place) if self.explain else None,
+            signals=self.ranking.reasons(row) if self.explain else None,
         )
 
 
 def search(runtime: Runtime, project: str, ask: Ask, limit: int, explain: bool) -> list[Passage]:
-    with read(runtime, project, ask, explain) as (reading, _):
-        return [reading.passage(place) for place in reading.ranking.best(limit)] if reading else []
+    with read(runtime, project, ask, explain, 2 * limit) as (reading, _):
+        return [reading.passage(row) for row in reading.ranking.best(limit)] if reading else []
 
 
 def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool) -> Recall:
     written = summaries_for(runtime, project, ask)
-    with read(runtime, project, ask, explain) as (reading, degraded):
+    with read(runtime, project, ask, explain, budget // _SHORT) as (reading, degraded):
         if reading is None:
             return Recall(degraded=degraded)
         packer = Packer(budget)
-        places = pack(packer, reading, ask, runtime.vocabulary, written, most_passages=500 + budget // 20)
+        rows = pack(packer, reading, ask, runtime.vocabulary, written)
         items = packer.items
         telemetry.measure("recall.returned", len(items))
         return Recall(
@@ -80,7 +81,7 @@ def recall(runtime: Runtime, project: str, ask: Ask, budget: int, explain: bool)
             passages=tuple(sorted((item for item in items if isinstance(item, Passage)), key=lambda item: -item.score)),
             reports=tuple(item for item in items if isinstance(item, Report)),
             degraded=degraded,
-            explanation=_explanation(reading, places, packer) if explain else None,
+            explanation=_explanation(reading, rows, packer) if explain else None,
         )
 
 
@@ -98,28 +99,28 @@ def pack(
     ask: Ask,
     vocabulary: Vocabulary,
     written: Mapping[str, str] | None,
-    most_passages: int,
+    most_passages: int | None = None,
 ) -> list[int]:
-    """Fills the budget, and gives the places of the passages that were relevant."""
+    """Fills the budget, and gives the rows of the passages that were relevant."""
     ranking, sources = reading.ranking, list(reading.sources.values())
     found = facts.relevant(sources, ask, ranking) if written is not None or "facts" in ask.surfaces else []
     shown = found if "facts" in ask.surfaces else []
-    places = relevance.relevant(ranking, most_passages) if "passages" in ask.surfaces else []
+    rows = relevance.relevant(ranking)[:most_passages] if "passages" in ask.surfaces else []
     if "facts" in ask.surfaces:
         packer.fill(facts.standing(sources, ask), _STANDING)
     if written is not None:
-        packer.fill(_reports(sources, found, ranking, vocabulary, written), _REPORTS if shown or places else 1)
+        packer.fill(_reports(sources, found, ranking, vocabulary, written), _REPORTS if shown or rows else 1)
     packer.fill(shown, _OVERVIEW if ranking.query.about_everything else _FACTS)
     packer.passed.clear()
-    passages = (reading.passage(place, packer.framed) for place in places)
+    passages = (reading.passage(row, packer.framed) for row in rows)
     packer.fill(passages if ranking.query.asks_assistant else without_echoes(passages, found))
     packer.fill(shown)
-    return places
+    return rows
 
 
 @contextmanager
 def read(
-    runtime: Runtime, project: str, ask: Ask, explain: bool = False
+    runtime: Runtime, project: str, ask: Ask, explain: bool = False, depth: int = 0
 ) -> Iterator[tuple[Reading | None, tuple[Degradation, ...]]]:
     """The ranking, or None where nothing is held, and what it had to do without. The facts stand still meanwhile."""
     space, vector = runtime.embedding.question(ask.question)
@@ -134,7 +135,7 @@ def read(
     if not held:
         yield None, degraded
         return
-    ranking = rank(ask, indexes, space, vector)
+    ranking = rank(ask, indexes, space, vector, depth)
     with ExitStack() as locks:
         sources = {}
         for which, (_, claims) in enumerate(held):
@@ -165,8 +166,8 @@ def _reports(
     return [held[place] for place in dict.fromkeys(wanted) if place in held]
 
 
-def _explanation(reading: Reading, places: Sequence[int], packer: Packer) -> Explanation:
+def _explanation(reading: Reading, rows: Sequence[int], packer: Packer) -> Explanation:
     ranking = reading.ranking
-    far = [reading.passage(place) for place in ranking.best(_EXPLAINED) if place not in places]
+    far = [reading.passage(row) for row in ranking.best(_EXPLAINED) if row not in rows]
     left_out = packer.passed[:_EXPLAINED] + [("irrelevant", passage) for passage in far]
-    return Explanation(float(relevance.closeness(ranking).max()), relevance.needed(ranking), tuple(left_out))
+    return Explanation(float(relevance.closeness(ranking).max(initial=0)), relevance.needed(ranking), tuple(left_out))

@@ -11,13 +11,13 @@ _SAME_QUESTION = 0.9
 
 
 def closeness(ranking: Ranking) -> Floats:
-    """How near each eligible passage is to the question, in meaning and in words. 0 for one that only asks it."""
-    measures, signals = ranking.measures, ranking.measures.signals
+    """How near each shortlisted passage is to the question, in meaning and in words. 0 for one that only asks it."""
+    signals = ranking.signals
     if ranking.query.topicless:
-        return np.where(ranking.eligible, measures.coverage, 0)
-    near = signals["meaning"] + 0.3 * measures.coverage + signals.get("exact_code", 0)
+        return ranking.coverage
+    near = signals["meaning"] + 0.3 * ranking.coverage + signals.get("exact_code", 0)
     asked_before = signals["ends_asking"] & (signals["meaning"] > _SAME_QUESTION)
-    return np.asarray(np.where(ranking.eligible & ~asked_before, near, 0))
+    return np.asarray(np.where(asked_before, 0, near))
 
 
 def needed(ranking: Ranking) -> float:
@@ -26,16 +26,16 @@ def needed(ranking: Ranking) -> float:
     The bar rises with the size of the history, where something is always near by chance. It is lower for a
     personal question, which only memory can answer, than for one that anyone could ask.
     """
-    return (0.18 if ranking.query.personal else 0.30) + 0.016 * math.log(min(len(ranking.scores), 5_000))
+    return (0.18 if ranking.query.personal else 0.30) + 0.016 * math.log(min(len(ranking.corpus), 5_000))
 
 
-def relevant(ranking: Ranking, limit: int) -> list[int]:
-    """The passages worth showing, best first."""
+def relevant(ranking: Ranking) -> list[int]:
+    """The rows of the passages worth showing, best first."""
     near = closeness(ranking)
     passes = near >= needed(ranking)
     if not passes.any():
         return []
     # A passage that is far off itself is shown for its context if it scores near the best. In a long history
     # the best is less sure, so the margin is wider.
-    best, margin = ranking.scores[passes].max(), max(0, math.log(len(near)) - 2)
-    return ranking.best(limit, passes | ((near != 0) & (ranking.scores >= best - margin)))
+    best, margin = ranking.scores[passes].max(), max(0, math.log(len(ranking.corpus)) - 2)
+    return ranking.best(len(near), passes | ((near != 0) & (ranking.scores >= best - margin)))

@@ -1,4 +1,7 @@
-"""The named reasons for a passage to rank high. Each is an array with a value for every passage."""
+"""The named reasons for a passage to rank high.
+
+A few cheap ones are measured on every passage, to draw up a shortlist. The others are measured on that.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bethink.indexing.postings import Hits, rarity
+from bethink.indexing.postings import Hits, Ints, rarity
+from bethink.models.embedding import Space
 from bethink.periods import Period
+from bethink.recall.corpus import Corpus
 from bethink.recall.index import Field
 from bethink.recall.query import Query
 from bethink.recall.traits import Trait
@@ -17,121 +22,167 @@ from bethink.turns.messages import ROLES
 Array = NDArray[Any]
 Signals = dict[str, Array]
 
-_WANTED = {Trait.TELLS_TIME: "tells_when", Trait.TELLS_NUMBER: "tells_how_much", Trait.TELLS_NAME: "tells_a_name"}
+_WANTED = {
+    Trait.TELLS_TIME: "tells_when",
+    Trait.TELLS_NUMBER: "tells_how_much",
+    Trait.TELLS_NAME: "tells_a_name",
+    Trait.RECOUNTS: "one_of_several",
+}
+_USER, _ASSISTANT = ROLES.index("user"), ROLES.index("assistant")
+_LEADERS = 3
+_BRIEF = 12  # terms
+_ALIKE = 0.4  # what is assumed of two passages when either has no vector
+_FAR = 30  # beyond this, `exp` would give numbers so small that the processor is slow with them
 
 
 @dataclass(frozen=True, slots=True)
-class Measures:
+class Survey:
+    """What is known of every passage."""
+
+    query: Query
+    corpus: Corpus
+    hits: Hits
+    share: Array
+    """Of each term in the question, rare ones counting more."""
+    known: float
+    """The share of those that anything holds, so that the best match on one stray word is not a full match."""
     signals: Signals
-    coverage: Array
-    """The share of the question's terms that a passage holds, rare ones counting more."""
 
 
-def measure(query: Query, fields: Array, hits: Hits, similarity: Array) -> Measures:
-    """`hits` are in order of term and then passage. `similarity` is NaN where there is no vector."""
-    count, length = fields.shape[1], fields[Field.LENGTH]
-    holders = np.bincount(hits.term, minlength=len(query.terms))
+def survey(query: Query, corpus: Corpus, similarity: Array) -> Survey:
+    """`similarity` is NaN where there is no vector, and is filled in there from the words."""
+    count, hits, length = len(corpus), corpus.hits(query.terms), corpus[Field.LENGTH]
+    holders = np.diff(hits.term.searchsorted(np.arange(len(query.terms) + 1)))
     weight = rarity(holders, count) * query.emphasis
-    share = weight / (weight.sum() or 1)  # of each term in the question
-    known = float(share @ (holders > 0))  # so that the best match on one stray word is not a full match
-    coverage = np.bincount(hits.document, share[hits.term], count)
-    words = known * _bm25(weight[hits.term], hits.count, hits.document, length, length.mean())
-    meaning = np.where(np.isnan(similarity), 0.1 + 0.5 * coverage, similarity)
+    share = weight / (weight.sum() or 1)
+    known, shares = float(share @ (holders > 0)), share[hits.term]
+    words = np.zeros(count, np.float32)
+    relative = length[hits.document] * (count / (length.sum() or 1))
+    np.add.at(words, hits.document, _bm25(shares, hits.count, relative).astype(np.float32))
+    words *= known / (words.max() or 1)
+    if (unknown := np.isnan(similarity)).any():
+        similarity[unknown] = 0.1 + 0.5 * np.bincount(hits.document, shares, count)[unknown]
     signals = {
         "words": words,
-        "meaning": meaning,
-        **_from_neighbours(fields, hits, share, words, meaning),
-        **_from_sitting(query, fields, hits, share, known, meaning),
-        **_from_kind(query, fields),
-        **_from_cues(query, fields, hits),
+        "meaning": similarity,
+        "assistant_asked_about" if query.asks_assistant else "assistant": corpus[Field.ROLE] == _ASSISTANT,
     }
-    return Measures(signals, coverage)
+    if query.speakers:
+        named = sum((corpus[Field.SPEAKER] == speaker for speaker in query.speakers), np.zeros(count, np.float32))
+        signals["speaker"] = named / len(query.speakers)
+    if query.periods:
+        signals["period"] = _closeness(corpus[Field.DAY], query.periods)
+    if query.is_code.any():
+        signals["exact_code"] = np.bincount(hits.document, query.is_code[hits.term], count) > 0
+    return Survey(query, corpus, hits, share, known, signals)
 
 
-def _from_neighbours(fields: Array, hits: Hits, share: Array, words: Array, meaning: Array) -> Signals:
+def measure(surveyed: Survey, places: Ints) -> tuple[Signals, Array]:
+    """The signals of the passages at `places`, and the share of the question's terms that each holds."""
+    corpus, hits, into = surveyed.corpus, surveyed.hits, surveyed.corpus[Field.INTO_SITTING]
+    count, sittings = len(places), places - into[places]
+    row, sitting = np.full((2, len(corpus)), count, np.int32)  # by place; `count` stands for none
+    row[places] = sitting[sittings] = np.arange(count)  # a sitting goes by one of its rows, filed under its first place
+    within = sitting[hits.document - into[hits.document]]
+    hits, within = hits.take(kept := np.flatnonzero(within < count)), within[kept]
+    signals = {name: values[places] for name, values in surveyed.signals.items()}
+    signals |= _from_neighbours(surveyed, places, hits, row)
+    signals |= _from_sitting(surveyed, sitting[sittings], signals["meaning"], hits, within, row)
+    signals |= _from_kind(surveyed.query, corpus, places, signals)
+    return signals, np.bincount(row[hits.document], surveyed.share[hits.term], count + 1)[:count]
+
+
+def second_step(corpus: Corpus, places: Ints, scores: Array, space: Space) -> Signals:
+    """How the passages compare with each other, and with the best of them by `scores`."""
+    before = corpus.neighbours(places, Field.BACK)
+    own, previous = corpus.vectors(places, space.width), corpus.vectors(before, space.width)
+    leaders = own.take(np.argsort(-scores, kind="stable")[:_LEADERS])
+    cosines = space.similarity(np.array([own.cosines(other) for other in (leaders.centre(), own.centre(), previous)]))
+    cosines[np.isnan(cosines)] = _ALIKE
+    cosines[2, before == places] = 0
+    return dict(zip(("like_the_best", "commonplace", "repeats_the_last"), cosines, strict=True))
+
+
+def _from_neighbours(surveyed: Survey, places: Ints, hits: Hits, row: Array) -> Signals:
     """An answer often has none of the question's words, while the message that drew it out has them."""
-    count, usual = len(words), meaning.mean()
-    here = np.arange(count)
-    before = np.where(fields[Field.BACK] > 0, here - fields[Field.BACK], count)  # `count` stands for none
-    after = np.full(count + 1, count)
-    after[before] = here
-    after = after[:count]
-    two_before, two_after = _at(before, before, count), _at(after, after, count)
+    corpus, count, words, meaning = surveyed.corpus, len(places), surveyed.signals["words"], surveyed.signals["meaning"]
+    here = np.concatenate([places, hits.document])
+    before, after = corpus.neighbours(here, Field.BACK), corpus.neighbours(here, Field.AHEAD)
+    around = np.array(
+        [here, before, after, corpus.neighbours(before, Field.BACK), corpus.neighbours(after, Field.AHEAD)]
+    )
+    pairs = np.sort(row[around[:, count:]] + hits.term * (count + 1), axis=None)
+    term, holder = np.divmod(pairs[_firsts(pairs)], count + 1)
 
-    around = np.array([near[hits.document] for near in (here, before, after, two_before, two_after)])
-    pairs = np.sort(around + hits.term * (count + 1), axis=None)
-    term, passage = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count + 1)
+    near = around[1:4, :count]
+    exists = near != around[[0, 0, 1], :count]
+    before, _, two_before = near
+    asked = exists[0] & _has(corpus[Field.TRAITS][before], Trait.ASKS)
+    # An assistant ends most replies with a question. A long message after it is seldom the answer.
+    asked &= (corpus[Field.ROLE][before] != _ASSISTANT) | (corpus[Field.LENGTH][places] <= _BRIEF)
     return {
-        "answers_a_match": _at(words * _has(fields, Trait.ASKS), before, 0),
-        "continues_a_match": _at(words, two_before, 0),
-        "words_nearby": np.bincount(passage, share[term], count + 1)[:count],
-        "meaning_nearby": _at(meaning, np.array([before, after, two_before]), usual).mean(axis=0),
+        "answers_a_match": words[before] * asked,
+        "continues_a_match": words[two_before] * exists[2],
+        "words_nearby": np.bincount(holder, surveyed.share[term], count + 1)[:count],
+        "meaning_nearby": np.where(exists, meaning[near], meaning.mean()).sum(axis=0) / 3,
     }
 
 
-def _from_sitting(query: Query, fields: Array, hits: Hits, share: Array, known: float, meaning: Array) -> Signals:
-    """A sitting goes by the number of its first passage."""
-    count = len(meaning)
-    sitting = np.arange(count) - fields[Field.INTO_SITTING]
-    sittings = count - int(np.count_nonzero(fields[Field.INTO_SITTING]))
-    pairs, first, pair = np.unique(hits.term * count + sitting[hits.document], return_index=True, return_inverse=True)
-    term, holder = np.divmod(pairs, count)
-    weight = rarity(np.bincount(term), sittings)[term] * query.emphasis[term]
-    length = np.bincount(sitting, fields[Field.LENGTH], count)
-    words = known * _bm25(weight, np.bincount(pair, hits.count), holder, length, length.sum() / sittings)
+def _from_sitting(surveyed: Survey, sitting: Array, meaning: Array, hits: Hits, within: Array, row: Array) -> Signals:
+    """`sitting` is that of each row, and `within` that of each hit."""
+    count = len(sitting)
+    pairs = hits.term * count + within
+    order = pairs.argsort(kind="stable")
+    firsts = _firsts(pairs[order])
+    first = order[firsts]
+    share = surveyed.share[hits.term[first]]
+    words = np.bincount(within[first], _bm25(share, np.add.reduceat(hits.count[order], firsts), 1), count)
     nearest = np.full(count, -1, meaning.dtype)
     np.maximum.at(nearest, sitting, meaning)
     return {
-        "first_mention": np.bincount(hits.document[first], share[term], count),
-        "conversation_words": words[sitting],
+        "first_mention": np.bincount(row[hits.document[first]], share, count + 1)[:count],
+        "conversation_words": words[sitting] * (surveyed.known / (words.max(initial=0) or 1)),
         "conversation_meaning": nearest[sitting],
     }
 
 
-def _from_kind(query: Query, fields: Array) -> Signals:
-    """Some kinds of message hold more worth remembering than others."""
-    by_user, by_assistant = (fields[Field.ROLE] == ROLES.index(role) for role in ("user", "assistant"))
-    return {
-        "opens_conversation": by_user & (fields[Field.OPENS] > 0),
-        "about_themselves": by_user & _has(fields, Trait.FIRST_PERSON),
-        "ends_asking": _has(fields, Trait.ENDS_ASKING),
-        "length": np.log1p(fields[Field.LENGTH], dtype=np.float32) / 3,
-        "assistant_asked_about" if query.asks_assistant else "assistant": by_assistant,
+def _from_kind(query: Query, corpus: Corpus, places: Ints, known: Signals) -> Signals:
+    """Some kinds of message hold more worth remembering than others, and some questions call for one kind."""
+    traits = corpus[Field.TRAITS][places]
+    own = traits * (corpus[Field.ROLE][places] == _USER)
+    signals = {
+        "counted_twice": known["words"] * known["meaning"],
+        "about_themselves": _has(own, Trait.FIRST_PERSON),
+        "has_a_number": _has(own, Trait.TELLS_NUMBER),
+        "ends_asking": _has(traits, Trait.ENDS_ASKING),
+        "length": np.log1p(corpus[Field.LENGTH][places]) / 3,
     }
-
-
-def _from_cues(query: Query, fields: Array, hits: Hits) -> Signals:
-    """Signals that only some questions call for."""
-    signals = {_WANTED[trait]: _has(fields, trait) for trait in query.wants}
-    if query.speakers:
-        signals["speaker"] = np.mean([fields[Field.SPEAKER] == speaker for speaker in query.speakers], axis=0)
+    signals |= {_WANTED[trait]: _has(own if trait is Trait.RECOUNTS else traits, trait) for trait in query.wants}
+    if Trait.RECOUNTS in query.wants:  # a conversation brings its item early, and then dwells on it
+        signals["late_in_conversation"] = np.log1p(corpus[Field.INTO_SITTING][places]) / 3
     if query.periods:
-        signals["period"] = _closeness(fields[Field.DAY], query.periods)
-        signals["dated_in_period"] = signals["period"] * _has(fields, Trait.TELLS_TIME)
-    if query.is_code.any():
-        signals["exact_code"] = np.bincount(hits.document, query.is_code[hits.term], fields.shape[1]) > 0
+        signals["dated_in_period"] = known["period"] * _has(traits, Trait.TELLS_TIME)
     return signals
 
 
-def _bm25(weight: Array, times: Array, document: Array, length: Array, usual: float) -> Array:
-    """Scaled so that the best is 1."""
-    saturation = 0.9 * (0.6 + 0.4 * length[document] / (usual or 1))  # k1 = 0.9, b = 0.4
-    scores = np.bincount(document, weight * times / (times + saturation), len(length))
-    return scores / (scores.max() or 1)
+def _bm25(weight: Array, times: Array, length: Array | float) -> Array:
+    """`length` is a multiple of the usual."""
+    return np.asarray(weight * times / (times + 0.54 + 0.36 * length))  # k1 = 0.9, b = 0.4
 
 
-def _at(values: Array, places: Array, otherwise: float) -> Array:
-    """`values` at `places`, where one past the end gives `otherwise`."""
-    return np.asarray(np.concatenate([values, [otherwise]]).take(places))
+def _firsts(ordered: Array) -> Ints:
+    """Where each run of equal values begins."""
+    return np.flatnonzero(np.concatenate([ordered[:1] >= 0, ordered[1:] != ordered[:-1]]))
 
 
-def _has(fields: Array, trait: Trait) -> Array:
-    return np.asarray(fields[Field.TRAITS] & trait.value, bool)
+def _has(traits: Array, trait: Trait) -> Array:
+    return np.asarray(traits & trait.value, bool)
 
 
 def _closeness(days: Array, periods: Sequence[Period]) -> Array:
     """1 within a period. It fades quickly before one and slowly after, since people tell of things afterwards."""
-    distance = np.full(len(days), np.inf)
+    days = days.astype(np.float32)
+    distance = np.full(len(days), _FAR, np.float32)
     for first, last, _ in set(periods):
         distance = np.minimum(distance, np.maximum((first.toordinal() - days) / 2, (days - last.toordinal()) / 10))
-    return np.asarray(np.exp(-distance.clip(0)))
+    return np.asarray(np.exp(-np.maximum(distance, 0)))

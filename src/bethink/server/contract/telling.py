@@ -117,7 +117,7 @@ class Telling:
         claim, place = source.index.claims[number], source.places[number]
         start, context = claim.start, claim.quote
         if place >= 0 and source.ranking.eligible[place]:  # else the words round it may have been forgotten
-            entry = source.ranking.entry(place)
+            entry = source.ranking.corpus.entry(place)
             if entry.text[claim.start - entry.start :].startswith(claim.quote):
                 start = max(entry.start, claim.start - _CONTEXT)
                 context = entry.text[start - entry.start : claim.stop + _CONTEXT - entry.start]
@@ -174,4 +174,4 @@ class Telling:
         self._reached.setdefault(ends[claim.object if name == claim.about else claim.about], fact)
 
     def _similarity(self, place: int) -> float:
-        return round(float(self._reading.ranking.measures.signals["meaning"][place]), 4) if self._reading else 0.0
+        return round(float(self._reading.ranking.similarity[place]), 4) if self._reading else 0.0

@@ -110,6 +110,7 @@ def _passages() -> None:
         sa.Column("embedder", sa.Integer),
         sa.Column("revision", sa.BigInteger),
         sa.Column("vector", sa.LargeBinary),
+        sa.Column("story", sa.LargeBinary),
     )
     _index_where_set("bethink_passages_by_revision", "bethink_passages", ["project", "subject", "revision"])
 

@@ -1,0 +1,72 @@
+"""The passages that one read covers: those of one or more subjects, laid end to end."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bethink.indexing.postings import Hits, Ints
+from bethink.indexing.vectors import Rows
+from bethink.indexing.words import Terms
+from bethink.recall.index import Entry, Field, SubjectIndex
+
+
+class Corpus:
+    """A passage's number here is its place. What was stored after `as_known_at` has no part in it.
+
+    Hold the indexes' locks for `hits` and `vectors`.
+    """
+
+    def __init__(self, indexes: Sequence[SubjectIndex], as_known_at: datetime | None) -> None:
+        self.indexes = indexes
+        self._counts = [index.known_by(as_known_at) for index in indexes]
+        self.starts = [0, *accumulate(self._counts)]
+        self._fields: dict[Field, NDArray[np.int64]] = {}
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    def __getitem__(self, field: Field) -> NDArray[np.int64]:
+        if field not in self._fields:
+            self._fields[field] = self.joined(lambda index, count: index.fields[field, :count])
+        return self._fields[field]
+
+    def joined(self, part: Callable[[SubjectIndex, int], NDArray[Any]]) -> NDArray[Any]:
+        """`part` takes an index, and how many of its passages count."""
+        parts = list(map(part, self.indexes, self._counts))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def entry(self, place: int) -> Entry:
+        which = bisect_right(self.starts, place) - 1
+        return self.indexes[which].entry(place - self.starts[which])
+
+    def neighbours(self, places: Ints, step: Field) -> Ints:
+        """The passage before or after each in its sitting. One that has none stands for it."""
+        distance = self[step][places]
+        if step is Field.BACK:
+            return places - distance
+        ends = np.take(self.starts, np.searchsorted(self.starts, places, "right"))
+        return np.where(places + distance < ends, places + distance, places)
+
+    def hits(self, terms: Terms) -> Hits:
+        """By term, and then by place."""
+        parts = [index.postings.find(terms, count) for index, count in zip(self.indexes, self._counts, strict=True)]
+        if len(parts) == 1:
+            return parts[0]
+        term = np.concatenate([part.term for part in parts])
+        document = np.concatenate([part.document + start for part, start in zip(parts, self.starts, strict=False)])
+        return Hits(term, document, np.concatenate([part.count for part in parts])).take(term.argsort(kind="stable"))
+
+    def vectors(self, places: Ints, width: int) -> Rows:
+        if len(self.indexes) == 1:
+            return self.indexes[0].vectors.first(len(self), width).take(places)
+        found = Rows(np.zeros((len(places), width), np.int8), np.zeros(len(places), np.float32))
+        owners = np.searchsorted(self.starts, places, "right") - 1
+        for which in set(owners.tolist()):
+            held, own = self.indexes[which].vectors.first(self._counts[which], width), owners == which
+            found.values[own], found.scale[own] = held.take(places[own] - self.starts[which])
+        return found
