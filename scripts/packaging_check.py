@@ -15,7 +15,7 @@ USES = {
     "openai": "import bethink.adapters.openai; bethink.OpenAIModel('m')",
     "postgres": "import bethink.storage.dialects as d; d.dialect_of('postgresql://localhost/db').engine()",
     "mcp": "import bethink.server.tools_over_stdio",
-    "server": "import bethink.server.app as a; a.create_app(bethink.Memory('m.db')).openapi()",
+    "server": "import bethink.server.app; bethink.server.app.create_app(bethink.Memory('m.db')).openapi()",
     "demo": "import bethink.adapters.agent_framework, agent_framework.openai",
 }
 
