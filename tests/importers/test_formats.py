@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from bethink import SHARED, ConflictError, InvalidExportError
+from bethink import SHARED, ConflictError, InvalidArgumentError, InvalidExportError
 from bethink.importers import import_files
 from tests.importers.samples import CHAT, MARCH, contents, counts, lines, node, said, saved, tree, turns
 from tests.support import CORK, WHERE, assistant, calls, day, objects, result, tell, user
@@ -104,8 +104,50 @@ def test_mem0_keeps_owners_times_and_metadata(quick, tmp_path):
     rows[0] |= {"memory": "Lives in Galway", "updated_at": "2024-06-01T12:00:00Z"}
     assert counts(import_files(quick, saved(tmp_path, rows[::-1]))) == (1, 1, 0, 1)
     assert turns(quick)[-1].occurred_at == day(2024, 6, 1)
-    import_files(quick, saved(tmp_path, rows), subject="cy")
-    assert said(quick, "cy") == ["Lives in Galway", "Lives in Cork"]
+
+
+def test_a_subject_takes_the_place_of_one_person_and_never_mixes_two(quick, tmp_path):
+    ann, bob = ({"id": name, "memory": f"Is called {name}", "user_id": name} for name in ("ann", "bob"))
+    for files in ([saved(tmp_path, [ann, bob])], [saved(tmp_path, ann, "a.json"), saved(tmp_path, bob, "b.json")]):
+        for subject in ("ann", SHARED):
+            with pytest.raises(InvalidArgumentError, match="second person"):
+                import_files(quick, files, subject=subject)
+    assert said(quick) == []
+    import_files(quick, saved(tmp_path, [ann, {"memory": "Likes brevity", "agent_id": "bot"}]), subject="cy")
+    assert said(quick, "cy") == ["Is called ann", "Likes brevity"]
+
+
+def test_a_reply_that_names_nobody_belongs_to_the_one_person_in_its_conversation(quick, tmp_path):
+    rows = [user("A", user_id="ann", chat_id=1), user("B", user_id="bob", chat_id=2)]
+    rows += [assistant("To A") | {"chat_id": 1, "user_id": None}, assistant("To B") | {"chat_id": 2}]
+    import_files(quick, lines(tmp_path, rows))
+    assert (said(quick, "ann"), said(quick, "bob")) == (["A", "To A"], ["B", "To B"])
+    with pytest.raises(InvalidArgumentError, match="line 3: there is no user_id"):
+        import_files(quick, lines(tmp_path, [row | {"chat_id": 3} for row in rows]))
+
+
+def test_the_items_of_the_responses_api_are_a_transcript(quick, tmp_path):
+    items = [
+        user([{"type": "input_text", "text": CORK}]),
+        {"type": "reasoning", "summary": [], "content": [{"type": "reasoning_text", "text": "Hm."}]},
+        {"type": "function_call", "call_id": "1", "name": "weather", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "1", "output": "rain"},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "It rains."}]},
+    ]
+    assert counts(import_files(quick, saved(tmp_path, items), subject="ann")) == (2, 0, 0, 3)
+    assert said(quick) == [CORK, "It rains."]
+
+
+def test_chatgpts_links_give_their_names_and_its_widgets_nothing(quick, tmp_path):
+    words = 'See \ue200entity\ue202["city","Cork",0]\ue201.\ue200image_group\ue202{"query":["Cork"]}\ue201'
+    import_files(quick, saved(tmp_path, [tree("a", a=node("root", "assistant", words))]), subject="ann")
+    assert said(quick) == ["See Cork."]
+
+
+def test_a_zipped_export_is_to_be_unpacked(quick, tmp_path):
+    (tmp_path / "export.zip").write_bytes(b"PK\x03\x04\x14\x00\xff")
+    with pytest.raises(InvalidArgumentError, match=r"unpack .*conversations\.json"):
+        import_files(quick, tmp_path / "export.zip", subject="ann")
 
 
 def test_an_export_of_our_own_is_handed_over(quick, tmp_path):

@@ -51,7 +51,7 @@ def import_(
     memory: "Project",
     paths: Paths,
     subject: Annotated[
-        str | None, typer.Option("--subject", "-s", help="Whose it is, if the file does not say.")
+        str | None, typer.Option("--subject", "-s", help="Whose it all becomes. By default, the file must say.")
     ] = None,
     shared: Shared = False,
     format: Annotated[

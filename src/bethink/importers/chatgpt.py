@@ -5,10 +5,11 @@ from typing import Any
 
 from bethink.errors import InvalidArgumentError
 from bethink.importers.fields import Fields
-from bethink.importers.said import Said, Setting, spoken
+from bethink.importers.said import Said, Setting, Source, spoken
 from bethink.turns.messages import Message
 
-_CITATION = re.compile("\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")  # a link to a search result that is left out
+# A citation or a widget, whose content the export leaves out; or a name that was shown as a link.
+_MARKER = re.compile(r'\ue200(?:entity\ue202\["[^"]*", ?"([^"\ue200\ue201]*)")?[^\ue200\ue201]*\ue201')
 
 
 def read(conversation: Fields, around: Setting) -> list[Said | None]:
@@ -22,7 +23,7 @@ def read(conversation: Fields, around: Setting) -> list[Said | None]:
         conversation.name("conversation_id", "id"),
         conversation.time("create_time"),
         Fields({"title": conversation.get("title")}).metadata("title", under={}),
-        object(),
+        Source(),
     )
     found: list[Said | None] = []
     for position, name in enumerate(_live_branch(nodes, conversation.get("current_node"))):
@@ -64,5 +65,5 @@ def _shown(message: Fields) -> Message | None:
         return None
     parts = content["parts"]
     if isinstance(parts, list):
-        parts = [_CITATION.sub("", part) if isinstance(part, str) else part for part in parts if part is not None]
+        parts = [_MARKER.sub(r"\1", part) if isinstance(part, str) else part for part in parts if part is not None]
     return spoken(Fields(message.get("author") or {}).get("role"), parts)

@@ -46,7 +46,7 @@ def import_files(
         memory: A memory, or one of its projects.
         paths: One file or several: OpenAI-style transcripts, ChatGPT's `conversations.json`, what mem0's `get_all`
             gave, or Bethink's own exports.
-        subject: Whose memory it all becomes. By default, the files must say.
+        subject: Whose memory it all becomes, unless the files name several people. By default, they must say.
         format: By default it is recognised from the content.
         zone: That of times which have none.
         progress: Is given the tally so far.
@@ -58,9 +58,9 @@ def import_files(
     files = [Records(path) for path in cast(list[Path], paths)]
     exports = [file for file in files if format == "bethink" or (format is None and file.is_export)]
     counts, sizes = Counts(), {file: _check_export(file) for file in exports}
-    total = sum(sizes.values())
+    total, named = sum(sizes.values()), set[Subject]()
     for file in files:
-        for said in () if file in sizes else _messages(file, format, subject):
+        for said in () if file in sizes else _messages(file, format, subject, named):
             total += 1
             counts["skipped"] += said is None
 
@@ -79,14 +79,16 @@ def import_files(
             result = tally()
             continue
         writer = Writer(memory)
-        for batch in batches(exchanges.entries(filter(None, _messages(file, format, subject)), zone)):
+        for batch in batches(exchanges.entries(filter(None, _messages(file, format, subject, named)), zone)):
             counts.update(_store(writer, batch))
             result = tally()
     return result
 
 
-def _messages(file: Records, format: Format | None, subject: Subject | None) -> Iterator[Said | None]:
-    """Gives None for each message that is skipped."""
+def _messages(
+    file: Records, format: Format | None, subject: Subject | None, named: set[Subject]
+) -> Iterator[Said | None]:
+    """Gives None for each message that is skipped. `named` gathers those whose place `subject` takes."""
     known, around = None, Setting(None, None, None, {})
     for fields, wrapper in file:
         try:
@@ -94,6 +96,12 @@ def _messages(file: Records, format: Format | None, subject: Subject | None) -> 
                 known, around = wrapper, transcripts.setting_of(wrapper)
             for said in _READERS[format or _recognised(fields)](fields, around):
                 if said and subject:
+                    named.update(filter(None, [said.setting.subject]))
+                    if len(named) > 1:
+                        raise InvalidArgumentError(
+                            "this is a second person's, and one subject would mix their memories. "
+                            "Leave the subject out, or give each person a file."
+                        )
                     said = Said(said.message, said.setting._replace(subject=subject), said.id)
                 elif said and not said.setting.subject:
                     raise InvalidArgumentError("there is no user_id, so say whose memory this is: pass a subject.")
@@ -107,7 +115,7 @@ def _recognised(fields: Fields) -> Format:
         return "chatgpt"
     if "memory" in fields and "content" not in fields:
         return "mem0"
-    if "role" in fields or "content" in fields:
+    if "role" in fields or "content" in fields or transcripts.is_aside(fields):
         return "transcript"
     raise InvalidArgumentError(
         "not a message (role, content), a conversation (a list of messages), "

@@ -23,6 +23,8 @@ class Records:
     """
 
     def __init__(self, path: Path) -> None:
+        if path.suffix.lower() == ".zip":
+            raise InvalidArgumentError(f"{path}: unpack it first. Of ChatGPT's export, import conversations.json.")
         self.path = path
         self._line = 0
         self._steps: list[str] = []

@@ -12,6 +12,14 @@ from bethink.turns.messages import Message, read_message
 _OTHER_NAMES = {"human": "user", "ai": "assistant", "bot": "assistant", "model": "assistant"}
 
 
+class Source:
+    """Stands for the list that a message is in. A conversation starts anew in each."""
+
+    def __init__(self) -> None:
+        self.people: dict[str | None, Subject | None] = {}
+        """By conversation: the one person who has spoken in it, or None if several have."""
+
+
 class Setting(NamedTuple):
     """Whose a message is, and where and when it was said."""
 
@@ -19,8 +27,7 @@ class Setting(NamedTuple):
     conversation: str | None
     time: datetime | None
     metadata: Mapping[str, Any]
-    source: object = None
-    """Stands for the list that it is in. A conversation starts anew in each."""
+    source: Source | None = None
 
 
 class Said(NamedTuple):
