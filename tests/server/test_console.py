@@ -82,6 +82,17 @@ def test_a_persons_timeline_is_read_corrected_exported_and_erased(page, small, p
     expect(page.get_by_label("Token")).to_be_visible()
 
 
+def test_an_id_with_a_line_break_is_erased_as_it_is(page, small):
+    small.memory.observe([user(CORK)], subject="ann\n")
+    sign_in(page, small, small.token())
+    page.get_by_role("link", name="ann").click()
+    page.get_by_role("link", name="Erase").click()
+    page.get_by_label("Type").fill("erase")
+    page.get_by_role("button", name="Erase for good").click()
+    expect(page.get_by_role("heading")).to_have_text("Erased, and nothing is left")
+    assert not small.memory.turns.list(subject="ann\n")
+
+
 def test_the_playground_shows_what_the_model_would_read_and_markup_stays_text(page, small):
     subject = '"><b>x&y=/#'
     small.memory.observe([user(f"I live in Cork. {MARKUP}", name=MARKUP)], subject=subject)

@@ -90,7 +90,7 @@ class Site:
 
             with gateway.admission.admitted(project, digest):
                 async with gateway.body(request, project, limits.BODY, of_contract=False) as body:
-                    fields = _fields(body) if request.method == "POST" else request.query_params
+                    fields = {**request.query_params, **_fields(body)}
                     return await gateway.in_lane(project, lane, lambda: visit(fields))
 
         return endpoint

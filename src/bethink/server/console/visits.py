@@ -20,7 +20,7 @@ ROOT = "/console"
 class Visit:
     caller: Caller
     fields: Mapping[str, str]
-    """Of the query, or of the form."""
+    """Of the query and the form."""
 
     def call(self, operation: str, **arguments: Any) -> Any:
         """One of the library's calls, with the checks that its route has."""
