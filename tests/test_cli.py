@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from bethink import Memory
+from bethink import SHARED, Memory
 from bethink.adapters.scripted import ScriptedEndpoint
 from tests.serving import Served, bethink
 from tests.support import CORK, WHERE, run_of, stored_bytes, tell
@@ -55,7 +55,7 @@ def test_remember_recall_export_erase_and_import(run, path):
     assert re.search(r"given .*Cork.*meaning \+", run("recall", WHERE, "-s", "ann", "--explain"))
     assert "Turns: 2" in run("export", "-s", "ann", "-o", "ann.json")
     assert path.with_name("ann.json").stat().st_mode & 0o777 == 0o600
-    assert "File exists" in run("export", "-s", "ann", "-o", "ann.json", code=1)
+    assert "File exists" in run("export", "-s", "ann", "-o", "ann.json", code=2)
     assert "--yes" in run("erase", "-s", "ann", code=2, typed="y\n")
     assert at_terminal("erase", "-s", "ann", "--store", path, typed="n\n")[0] == 1
     assert run("backup", "copy.db", "--json")["bytes"] > 0
@@ -71,18 +71,35 @@ def test_remember_recall_export_erase_and_import(run, path):
     ("arguments", "code", "said"),
     [
         (["facts"], 2, "--subject"),
-        (["facts", "-s", "ann", "--store", "typo.db"], 1, "no store at typo.db"),
+        (["facts", "-s", "ann", "--store", "typo.db"], 2, "no store at typo.db"),
         (["facts", "-s", "ann", "--as-of", "1/2/24"], 2, "2024-03-31"),
         (["remember", " ", "-s", "ann"], 2, "no text"),
         (["erase", "--yes"], 2, "Say what to erase"),
         (["import", "missing.json", "-s", "ann"], 2, "missing.json"),
-        (["procedures", "show", "abc"], 1, "abc"),
+        (["procedures", "show", "abc"], 2, "abc"),
+        (["remember", "Hi", "-s", "ann", "--store", "~typo.db"], 2, "no such user"),
+        (["backup", "~typo.db"], 2, "no such user"),
+        (["erase", "--everything", "--yes", "--store", ""], 2, "--store: must not be blank"),
+        (["erase", "--everything", "-s", "ann"], 2, "no other choice"),
+        (["chat", "m", "-s", "ann", "--url", "http://127.0.0.1:11434v1"], 2, "malformed"),
+        (["remember", "Hi", "-s", "ann", "--model", "m", "--model-url", "http://127.0.0.1:11434v1"], 2, "malformed"),
         (["status", "--store", "https://127.0.0.1"], 2, "token"),
     ],
 )
 def test_a_mistake_gets_a_line_and_no_traceback(run, local, path, arguments, code, said):
     assert said in run(*arguments, code=code, env={"BETHINK_SUBJECT": "ann"} if "erase" in arguments else {})
     assert not path.with_name("typo.db").exists()
+
+
+def test_a_persons_words_never_go_to_the_shared_pool_by_a_stray_flag(run, local):
+    assert "only one of --subject and --shared" in run("remember", CORK, "-s", "ann", "--shared", code=2)
+    run("remember", "Refunds take 14 days.", "--shared", env={"BETHINK_SUBJECT": "ann"})
+    assert [turn.messages[0].content for turn in local.turns.list(subject=SHARED)] == ["Refunds take 14 days."]
+
+
+def test_a_date_is_shown_as_it_was_typed_in_any_time_zone(run):
+    run("remember", "I live in Leeds.", "-s", "ann", "--at", "2024-03-31", env={"TZ": "JST-9"})
+    assert "2024-03-31" in run("facts", "-s", "ann", env={"TZ": "JST-9"})
 
 
 def test_stored_text_cannot_drive_the_terminal(run, local):

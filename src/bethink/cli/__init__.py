@@ -5,7 +5,7 @@ import sys
 
 from bethink.cli import chat, data, demo, managing, people, procedures, serving
 from bethink.cli.commands import app
-from bethink.errors import BethinkError, InvalidArgumentError
+from bethink.errors import BethinkError, InvalidArgumentError, NotFoundError
 
 __all__ = ["app", "chat", "data", "demo", "main", "managing", "people", "procedures", "serving"]
 
@@ -20,10 +20,10 @@ def main() -> None:
         app(prog_name="bethink")
     except BethinkError as error:
         complain(f"Error: {error}")
-        sys.exit(2 if isinstance(error, InvalidArgumentError) else 1)
+        sys.exit(2 if isinstance(error, InvalidArgumentError | NotFoundError) else 1)
     except UnicodeError:
         complain("Error: the input is not text in this terminal's encoding.")
         sys.exit(2)
     except OSError as error:
         complain(f"Error: {error.strerror}{f': {os.fsdecode(error.filename)}' if error.filename else ''}")
-        sys.exit(1)
+        sys.exit(2 if isinstance(error, FileExistsError | FileNotFoundError) else 1)

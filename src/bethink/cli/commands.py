@@ -77,12 +77,15 @@ def command(
     def declare(function: Callable[..., None]) -> Any:
         @functools.wraps(function)
         def run(**given: Any) -> None:
+            from httpx2 import InvalidURL
+
             flags = {option.name: given.pop(option.name) for option in options}
-            with opened(use, flags, worker=use in _WORKING and not given.get("no_worker")) as memory:
-                function(
-                    memory.project(flags["project"]) if flags.get("project", "default") != "default" else memory,
-                    **given,
-                )
+            project = flags.get("project", "default")
+            try:
+                with opened(use, flags, worker=use in _WORKING and not given.get("no_worker")) as memory:
+                    function(memory if project == "default" else memory.project(project), **given)
+            except InvalidURL as error:
+                raise InvalidArgumentError(f"An endpoint's URL is malformed. {error}") from None
 
         own = list(inspect.signature(function).parameters.values())[1:]
         run.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
@@ -102,7 +105,10 @@ def opened(use: Use, flags: dict[str, Any], **options: Any) -> Iterator["Memory"
     from bethink.remote import is_url
 
     store = flags["store"]
-    if use not in _CREATING and "://" not in store and not Path(store).expanduser().exists():
+    for name in ("store", "project"):  # an unset variable in a script must not lead to the environment's store
+        if not flags.get(name, name).strip():
+            raise InvalidArgumentError(f"--{name}: must not be blank.")
+    if "://" not in store and not expanded(store).exists() and use not in _CREATING:
         raise NotFoundError(f"There is no store at {store}. Name one with --store or BETHINK_STORE.")
     if use in ("manages", "serves") and is_url(store):
         raise InvalidArgumentError("--store: this needs the store itself, and not a server's URL.")
@@ -118,6 +124,13 @@ def opened(use: Use, flags: dict[str, Any], **options: Any) -> Iterator["Memory"
             arguments |= {"embedder": _absent, "worker": False}
     with Memory(**arguments) as memory:
         yield memory
+
+
+def expanded(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise InvalidArgumentError(f"{path}: there is no such user. Your own home folder is ~/.") from None
 
 
 def _absent(texts: list[str]) -> NoReturn:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from bethink.cli.commands import Json, Yes, command, confirm
+from bethink.cli.commands import Json, Yes, command, confirm, expanded
 from bethink.cli.output import complain, print_json, print_table, progress_bar, say
 from bethink.cli.subjects import Anonymous, Person, Shared, whose
 from bethink.errors import DeadlineError, InvalidArgumentError, StoreError
@@ -130,7 +130,7 @@ def export(
     held = memory.export(subject=whose(subject, shared, anonymous))
     if output is None:
         return print_json(held)
-    with open(output, "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+    with open(expanded(output), "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         json.dump(held, file, ensure_ascii=False, indent=1)
     return print_json(held["rows"]) if as_json else say(f"Wrote {output}. Turns: {held['rows']['turns']:,}")
 
@@ -151,9 +151,7 @@ def erase(
     as_json: Json = False,
 ) -> None:
     """Delete a person, a conversation, turns, a scope or a project for good."""
-    if subject is not None and (shared or anonymous):
-        raise InvalidArgumentError("Pass only one of --subject, --shared and --anonymous.")
-    owner = whose(None, shared, anonymous) if shared or anonymous else subject
+    owner = whose(subject, shared, anonymous) if shared or anonymous else subject
     given = {
         "conversation": conversation,
         "turns": turn or None,
@@ -164,6 +162,8 @@ def erase(
     which: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if not which:
         raise InvalidArgumentError("Say what to erase: --subject, --conversation, --turn, --scope or --everything.")
+    if everything and len(which) > 1:
+        raise InvalidArgumentError("--everything is the whole project, and goes with no other choice.")
     named = " of ".join("everything" if value is True else f"{name} {value!r}" for name, value in which.items())
     confirm(f"Erase {named} in the project {memory.name!r} of {memory.location}, for good?", yes)
     receipt = memory.erase(**which)
@@ -184,8 +184,8 @@ def backup(
     memory: "Memory", destination: Annotated[Path, typer.Argument(help="A new file.")], as_json: Json = False
 ) -> None:
     """Copy an SQLite store, with all its projects, while it is in use."""
-    memory.backup(destination)
-    size = destination.expanduser().stat().st_size
+    memory.backup(destination := expanded(destination))
+    size = destination.stat().st_size
     return (
         print_json({"path": str(destination), "bytes": size})
         if as_json

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bethink.cli.commands import app
+from bethink.cli.commands import app, expanded
 from bethink.cli.output import complain, say
 from bethink.errors import InvalidArgumentError, ModelUnavailableError
 
@@ -32,7 +32,7 @@ def demo(
     """See what Bethink does, in a few seconds."""
     from bethink.memory import Memory
 
-    if keep and keep.expanduser().exists():
+    if keep and expanded(keep).exists():
         raise InvalidArgumentError(f"--keep: {keep} exists. Name a new file.")
     with tempfile.TemporaryDirectory() as folder, Memory(keep or Path(folder, "demo.db")) as memory:
         _person(memory)

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,13 +22,13 @@ _FORMING = 20  # seconds that `remember` waits to show its facts
 def _time(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.astimezone()
-    except (ValueError, OverflowError):
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)  # in which dates are shown
+    except ValueError:
         raise typer.BadParameter("write it as 2024-03-31, or as 2024-03-31T14:30:00Z") from None
 
 
 def _when(help: str) -> Any:
-    return typer.Option(parser=_time, metavar="DATE", help=help)
+    return typer.Option(parser=_time, metavar="DATE", help=f"{help} In UTC, unless it has a zone.")
 
 
 AsOf = Annotated[datetime | None, _when("As things were then.")]
