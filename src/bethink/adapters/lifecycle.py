@@ -67,9 +67,7 @@ class Lifecycle:
 
     def __init__(self, memory: Project | AsyncProject, subject: object, options: Mapping[str, Any]) -> None:
         self.memory = project_of(memory)
-        self.settings = Settings(
-            subject=subject, **{"scope": _from_framework, "conversation": _from_framework, **options}
-        )
+        self.settings = Settings(subject, {"scope": _from_framework, "conversation": _from_framework, **options})
         self._warned = False
 
     async def begin(
@@ -196,7 +194,7 @@ class Exchange:
 
         def find(memory: Project) -> tuple[str | None, str]:
             matches = memory.procedures.find(question, scope=scope, limit=1, **settings.finding)
-            text = settings.formatter(matches[0]) if matches else ""
+            text = (settings.formatter or str)(matches[0]) if matches else ""
             if not isinstance(text, str):
                 raise InvalidArgumentError("formatter: must return a string")
             return (matches[0].id, text) if text.strip() else (None, "")

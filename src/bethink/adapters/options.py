@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypedDict
 from pydantic import Field
 
 from bethink.adapters.compaction import Compaction
-from bethink.arguments import Budget, Flag, Hops, Metadata, Moment, Name, Owner, Similarity, check, checked
+from bethink.arguments import Budget, Flag, Hops, Metadata, Moment, Name, Owner, Similarity, check
 from bethink.errors import InvalidArgumentError
 from bethink.procedures.results import Match
 from bethink.recall.results import Surfaces
@@ -21,7 +21,23 @@ Resolver = Callable[..., Any]
 Wait = Annotated[float, Field(strict=True, gt=0)]
 
 
-class Options(TypedDict, total=False):
+class _Reading(TypedDict, total=False):
+    max_characters: Budget
+    source_roles: Roles | None
+    surfaces: Surfaces | None
+    hops: Hops
+    themes: Flag
+    as_of: Moment | None
+    as_known_at: Moment | None
+    include_shared: Flag
+
+
+class _Finding(TypedDict, total=False):
+    min_similarity: Similarity | None
+    explore: Flag
+
+
+class Options(_Reading, _Finding, total=False):
     """docs/adapters.md describes each."""
 
     project: str | Resolver
@@ -29,27 +45,17 @@ class Options(TypedDict, total=False):
     conversation: str | Resolver
     metadata: Mapping[str, Any] | Resolver
     where: Mapping[str, Any] | Resolver
-    recall: bool
-    observe: bool
-    capture: bool
-    max_characters: int
-    source_roles: Roles | None
-    surfaces: Surfaces | None
-    hops: int
-    themes: bool
-    as_of: datetime | None
-    as_known_at: datetime | None
-    include_shared: bool
-    tools: bool
-    search_memory: bool
+    recall: Flag
+    observe: Flag
+    capture: Flag
+    tools: Flag
+    search_memory: Flag
+    find_procedure: Flag
     compaction: Compaction | None
-    min_similarity: float | None
-    explore: bool
-    find_procedure: bool
     formatter: Callable[[Match], str] | None
-    source: str
-    timeout: float
-    recall_timeout: float | None
+    source: Name
+    timeout: Wait
+    recall_timeout: Wait | None
     clock: Callable[[], datetime] | None
     on_error: Callable[[str, Exception], object] | None
 
@@ -75,6 +81,7 @@ class Placement:
 
 
 _KINDS = {"subject": Owner, "metadata": Metadata, "where": Metadata}
+_NEEDS = {"tools": "subject", "search_memory": "subject", "compaction": "subject", "find_procedure": "scope"}
 
 
 def check_value(name: str, value: object) -> Any:
@@ -83,74 +90,40 @@ def check_value(name: str, value: object) -> Any:
 
 
 class Settings:
-    """Options, checked and with their defaults."""
+    """`Options`, checked and with their defaults. Those of a recall or a search are passed on as they were given."""
 
-    @checked
-    def __init__(
-        self,
-        *,
-        subject: Any,
-        project: Any = None,
-        scope: Any = None,
-        conversation: Any = None,
-        metadata: Any = None,
-        where: Any = None,
-        recall: Flag = True,
-        observe: Flag = True,
-        capture: Flag = True,
-        max_characters: Budget = 4_000,
-        source_roles: Roles | None = None,
-        surfaces: Surfaces | None = None,
-        hops: Hops = 2,
-        themes: Flag = False,
-        as_of: Moment | None = None,
-        as_known_at: Moment | None = None,
-        include_shared: Flag = True,
-        tools: Flag = False,
-        search_memory: Flag = False,
-        compaction: Compaction | None = None,
-        min_similarity: Similarity | None = None,
-        explore: Flag = False,
-        find_procedure: Flag = False,
-        formatter: Callable[[Match], str] | None = None,
-        source: Name = "bethink.agent",
-        timeout: Wait = 5.0,
-        recall_timeout: Wait | None = None,
-        clock: Callable[[], datetime] | None = None,
-        on_error: Callable[[str, Exception], object] | None = None,
-    ) -> None:
-        given = dict(zip(Placement.__slots__, (project, subject, scope, conversation, metadata, where), strict=True))
-        self.per_run: dict[str, Subject | Mapping[str, Any] | Resolver] = {
-            name: value if callable(value) else check_value(name, value)
-            for name, value in given.items()
-            if value is not None
-        }
-        if subject is None and scope is None:
+    recall = observe = capture = True
+    tools = search_memory = find_procedure = False
+    compaction: Compaction | None = None
+    formatter: Callable[[Match], str] | None = None
+    clock: Callable[[], datetime] | None = None
+    on_error: Callable[[str, Exception], object] | None = None
+    source = "bethink.agent"
+    timeout = 5.0
+
+    def __init__(self, subject: object, options: Mapping[str, Any]) -> None:
+        self.per_run: dict[str, Subject | Mapping[str, Any] | Resolver] = {}
+        self.reading: dict[str, Any] = {"max_characters": 4_000}
+        self.finding: dict[str, Any] = {}
+        for name, value in {"subject": subject, **options}.items():
+            if name in Placement.__slots__:
+                if value is not None:
+                    self.per_run[name] = value if callable(value) else check_value(name, value)
+            elif (kind := Options.__annotations__.get(name)) is None:
+                raise InvalidArgumentError(f"{name}: there is no such option")
+            elif name in _Reading.__annotations__:
+                self.reading[name] = check(name, kind, value)
+            elif name in _Finding.__annotations__:
+                self.finding[name] = check(name, kind, value)
+            else:
+                setattr(self, name, check(name, kind, value))
+        if not self.per_run.keys() & {"subject", "scope"}:
             raise InvalidArgumentError("subject and scope are both None, which leaves nothing to remember")
-        for name, wanted in (("tools", tools), ("search_memory", search_memory), ("compaction", compaction)):
-            if wanted and subject is None:
-                raise InvalidArgumentError(f"{name}: needs a subject")
-        if scope is None and find_procedure:
-            raise InvalidArgumentError("find_procedure: the tool needs a scope")
-        if recall_timeout is not None and recall_timeout > timeout:
+        for name, needed in _NEEDS.items():
+            if getattr(self, name) and needed not in self.per_run:
+                raise InvalidArgumentError(f"{name}: needs a {needed}")
+        timeout, wanted = self.timeout, options.get("recall_timeout") or self.timeout
+        if wanted > timeout:
             raise InvalidArgumentError(f"recall_timeout: must not exceed timeout, the run's whole wait ({timeout:g} s)")
-        self.recall, self.observe, self.capture, self.tools = recall, observe, capture, tools
-        self.reading: dict[str, Any] = {
-            "max_characters": max_characters,
-            "source_roles": source_roles,
-            "surfaces": surfaces,
-            "hops": hops,
-            "themes": themes,
-            "as_of": as_of,
-            "as_known_at": as_known_at,
-            "include_shared": include_shared,
-        }
-        self.finding: dict[str, Any] = {"min_similarity": min_similarity, "explore": explore}
-        self.find_procedure, self.search_memory, self.compaction = find_procedure, search_memory, compaction
-        self.formatter = formatter or str
-        self.source = source
-        self.timeout = timeout
         # A slow recall must leave the save enough time to succeed.
-        self.recall_timeout = min(recall_timeout or timeout, timeout - min(0.5, timeout / 2))
-        self.clock = clock
-        self.on_error = on_error
+        self.recall_timeout: float = min(wanted, timeout - min(0.5, timeout / 2))

@@ -7,7 +7,7 @@ from typing import Self
 
 from bethink.facts.results import Fact
 from bethink.recall.packing import Item, render
-from bethink.recall.results import Passage
+from bethink.recall.results import Passage, Recall
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,13 +16,20 @@ class Sent:
     """Ids, and no text: a session must not outlast an erasure with the words."""
     characters: int = 0
 
-    def lacking(self, items: Sequence[Item]) -> str:
+    def lacking(self, recalled: Recall) -> str:
         """The memory that has yet to be sent."""
+        if not self.sent:
+            return recalled.text
         sent = set(self.sent)
-        return render(item for item in items if _id(item) not in sent)
+        return render(item for item in _items(recalled) if _id(item) not in sent)
 
-    def adding(self, items: Sequence[Item], text: str) -> Self:
-        return replace(self, sent=sorted({*self.sent, *map(_id, items)}), characters=self.characters + len(text))
+    def adding(self, recalled: Recall, text: str) -> Self:
+        sent = sorted({*self.sent, *map(_id, _items(recalled))})
+        return replace(self, sent=sent, characters=self.characters + len(text))
+
+
+def _items(recalled: Recall) -> list[Item]:
+    return [*recalled.reports, *recalled.facts, *recalled.passages]
 
 
 def _id(item: Item) -> str:

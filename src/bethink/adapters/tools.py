@@ -54,7 +54,9 @@ class Tools:
         place, reading = self.exchange.place, self.exchange.lifecycle.settings.reading
         if not query.strip():
             return "Pass a few words to search for."
-        asking = {name: reading[name] for name in ("source_roles", "as_of", "as_known_at", "include_shared")}
+        asking = {
+            name: reading[name] for name in reading.keys() & {"source_roles", "as_of", "as_known_at", "include_shared"}
+        }
         asking |= {"subject": place.subject, "where": place.where, "asked_at": self.exchange.at}
         found = await self._act("search", lambda memory: memory.search(query, **asking))
         if found is None:

@@ -15,7 +15,7 @@ from bethink.adapters.compactor import Compactor
 from bethink.adapters.lifecycle import RECENT, Claims, Exchange
 from bethink.adapters.tools import Tools, forgotten_in
 from bethink.adapters.transcripts import spoken, substantial
-from bethink.recall.packing import Item
+from bethink.recall.results import Recall
 from bethink.turns.messages import Message
 
 _FORGOTTEN = "forgotten"
@@ -37,7 +37,7 @@ class Found(NamedTuple):
     """What memory has for a turn. None is not yet asked."""
 
     suggestion: str | None = None
-    recalled: Sequence[Item] | None = None
+    recalled: Recall | None = None
 
 
 class Turn:
@@ -72,7 +72,7 @@ class Turn:
         # Whoever approves a call may not be the person who asked, and must not be shown that person's memory.
         self._may_recall = not self.is_idle and pauses.same_person(self.exchange, begun)
         self.tools = Tools(self.exchange).offered(self._may_recall)
-        self.found = Found(recalled=None if self._may_recall else ())
+        self.found = Found(recalled=None if self._may_recall else Recall())
         self.compactor: Compactor | None = None
         self._follows_history = False
         self.compact_by(None)
@@ -105,12 +105,12 @@ class Turn:
             self.found = self.found._replace(suggestion=await self.exchange.suggest())
         return self.found.suggestion or ""
 
-    async def recall(self, seen: Sequence[Message]) -> Sequence[Item]:
+    async def recall(self, seen: Sequence[Message]) -> Recall:
         """Asks once, however many model calls the run makes."""
         if self.found.recalled is None:
             found = await self.exchange.recall([*(self.compactor.shown if self.compactor else ()), *seen])
-            self.found = self.found._replace(recalled=[*found.reports, *found.facts, *found.passages])
-        return self.found.recalled or ()
+            self.found = self.found._replace(recalled=found)
+        return self.found.recalled or Recall()
 
     def define(self, tools: Iterable[Mapping[str, Any]]) -> None:
         """Notes the application's tools, in either of OpenAI's formats. No other call is a step of a procedure."""

@@ -11,7 +11,7 @@ from bethink.adapters.agent_framework.vendor import CONTINUATION_OPTIONS, Conver
 from bethink.adapters.compactor import Compactor
 from bethink.adapters.lifecycle import RECENT
 from bethink.adapters.turn import Turn
-from bethink.recall.packing import Item
+from bethink.recall.results import Recall
 
 
 class Injection(af.ChatMiddleware):
@@ -37,17 +37,19 @@ class Injection(af.ChatMiddleware):
         tracked = tracked and is_vendor_held(context.client, options)
         held = Conversation.at(self.turn.state, options)
         compacted = (held.tip is None or _question(given) is not None) and await self._compacts(held, given)
-        items = await self._recall(held, given, RECENT if strategy is None or self.compactor else 2)
-        if held.tip is None or compacted or await self._outgrown(held, given, items):
+        recalled = await self._recall(held, given, RECENT if strategy is None or self.compactor else 2)
+        text = held.lacking(recalled)
+        if held.tip is None or compacted or (recalled and await self._outgrown(held, given, text)):
             kept = self._from_the_start(context, held, trimming=bool(tracked))
-            held, sent = Conversation(), compacting.with_context(self.compactor, kept) if self.compactor else kept
+            sent = compacting.with_context(self.compactor, kept) if self.compactor else kept
+            held, text = Conversation(), recalled.text
         else:
             kept = sent = list(given)
-        text, at, theirs = held.lacking(items), _question(sent) or 0, set(map(id, given))
+        at, theirs = _question(sent) or 0, set(map(id, given))
         context.messages = [*sent[:at], *[memory_message(text)] * bool(text), *sent[at:]]
         added = {id(message): message for message in context.messages if id(message) not in theirs}
         if tracked:
-            held = held.sending(self.turn.state, kept, items, text)
+            held = held.sending(self.turn.state, kept, recalled, text)
 
         def tidy(response: af.ChatResponse[Any]) -> af.ChatResponse[Any]:
             # History that is saved at each call is taken from this list.
@@ -79,9 +81,9 @@ class Injection(af.ChatMiddleware):
         needed = (anew or held.tip is None) and self.compactor.was_trimmed
         return await self.compactor.prepare(outlines([*held.messages, *given]), needed)
 
-    async def _outgrown(self, held: Conversation, given: Sequence[af.Message], items: Sequence[Item]) -> bool:
+    async def _outgrown(self, held: Conversation, given: Sequence[af.Message], text: str) -> bool:
         """Whether memory has come to take too much of the vendor's chain, and that can be begun anew."""
-        if not items or not held.overflows(held.lacking(items), self.turn.settings.reading["max_characters"]):
+        if not held.overflows(text, self.turn.settings.reading["max_characters"]):
             return False
         return not (self.compactor and self.compactor.was_trimmed) or await self._compacts(held, given, anew=True)
 
@@ -100,10 +102,10 @@ class Injection(af.ChatMiddleware):
     def _kept(self, messages: Sequence[af.Message]) -> list[af.Message]:
         return compacting.without_older(self.compactor, messages) if self.compactor else list(messages)
 
-    async def _recall(self, held: Conversation, given: Sequence[af.Message], most: int) -> Sequence[Item]:
+    async def _recall(self, held: Conversation, given: Sequence[af.Message], most: int) -> Recall:
         """`most` earlier messages count as seen: another strategy runs after this, and may take out the rest."""
         if (question := _question(given)) is None:  # only a result goes out, and nothing may part it from its call
-            return ()
+            return Recall()
         earlier = self._kept([*held.messages, *given])[: question - len(given)][-most:]
         return await self.turn.recall(
             said(one for one in earlier if not one.additional_properties.get(af.EXCLUDED_KEY))

@@ -23,7 +23,6 @@ from bethink.adapters.turn import Turn, tool_running
 from bethink.aio import AsyncProject
 from bethink.errors import SaveError
 from bethink.memory import Project
-from bethink.recall.packing import render
 from bethink.subjects import Subject
 
 _LOOP = "_agent_loop_iteration"  # the option under which the runs of one AgentLoopMiddleware turn share a token
@@ -118,7 +117,7 @@ class MemoryProvider(af.ContextProvider):
         if answered_calls(context.input_messages):
             return
         if recalled := await turn.recall(said(context.get_messages()[-RECENT:])):
-            context.extend_messages(self, [memory_message(render(recalled))])
+            context.extend_messages(self, [memory_message(recalled.text)])
 
     async def after_run(
         self, *, agent: af.SupportsAgentRun, session: af.AgentSession, context: af.SessionContext, state: dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any
 import agent_framework as af
 
 from bethink.adapters.sent import Sent
-from bethink.recall.packing import Item
+from bethink.recall.results import Recall
 
 CONTINUATION_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
 
@@ -43,10 +43,10 @@ class Conversation(Sent):
         return self.whole and self.characters + len(text) > 2 * budget
 
     def sending(
-        self, state: dict[str, Any], given: Sequence[af.Message], items: Sequence[Item], text: str
+        self, state: dict[str, Any], given: Sequence[af.Message], recalled: Recall, text: str
     ) -> "Conversation":
         """The conversation once a call has gone out, noted in the state in case its end is never seen."""
-        after = self._with(given).adding(items, text)
+        after = self._with(given).adding(recalled, text)
         state[_UNDER_WAY] = vars(after)
         return after
 
