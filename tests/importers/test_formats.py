@@ -122,6 +122,7 @@ def test_a_reply_that_names_nobody_belongs_to_the_one_person_in_its_conversation
     rows += [assistant("To A") | {"chat_id": 1, "user_id": None}, assistant("To B") | {"chat_id": 2}]
     import_files(quick, lines(tmp_path, rows))
     assert (said(quick, "ann"), said(quick, "bob")) == (["A", "To A"], ["B", "To B"])
+    rows[1]["content"] = [{"type": "image_url"}]
     with pytest.raises(InvalidArgumentError, match="line 3: there is no user_id"):
         import_files(quick, lines(tmp_path, [row | {"chat_id": 3} for row in rows]))
 

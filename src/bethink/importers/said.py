@@ -17,7 +17,7 @@ class Source:
 
     def __init__(self) -> None:
         self.people: dict[str | None, Subject | None] = {}
-        """By conversation: the one person who has spoken in it, or None if several have."""
+        """By conversation: the one person who was named in it, or None if several were."""
 
 
 class Setting(NamedTuple):

@@ -25,15 +25,16 @@ def read(message: Fields, around: Setting) -> list[Said | None]:
         return [None]
     if "role" not in message or _BODY.isdisjoint(message):
         raise InvalidArgumentError("a message needs a role and content.")
-    if (words := spoken(message["role"], message.get("content"), message.get("name"))) is None:
-        return [None]
+    words = spoken(message["role"], message.get("content"), message.get("name"))
     assert around.source is not None
     subject, people = _user(message) or around.subject, around.source.people
     conversation = message.name(*_CONVERSATION) or around.conversation
+    if subject:
+        people[conversation] = subject if people.get(conversation, subject) == subject else None
+    if words is None:
+        return [None]
     if words.role == "assistant":  # many a log names the person on their own messages only
         subject = subject or people.get(conversation)
-    elif subject or conversation in people:
-        people[conversation] = subject if people.get(conversation, subject) == subject else None
     setting = Setting(
         subject,
         conversation,
