@@ -102,6 +102,16 @@ def test_a_date_is_shown_as_it_was_typed_in_any_time_zone(run):
     assert "2024-03-31" in run("facts", "-s", "ann", env={"TZ": "JST-9"})
 
 
+@pytest.mark.parametrize("arguments", [("remember", CORK), ("ingest", "notes.md")])
+def test_a_command_does_not_wait_for_an_embedder_that_cannot_be_had(path, arguments):
+    path.with_name("notes.md").write_text(CORK)
+    offline = {"HF_HOME": str(path.parent), "HF_HUB_CACHE": str(path.parent), "HF_HUB_OFFLINE": "1"}
+    process = bethink(*arguments, "-s", "ann", "--store", path, env=offline, cwd=path.parent)
+    assert ("The work stays queued" in process.communicate(timeout=120)[1], process.returncode) == (True, 0)
+    with Memory(path, worker=False) as memory:
+        assert [fact.object for fact in memory.facts.list(subject="ann")] == ["Cork"]
+
+
 def test_stored_text_cannot_drive_the_terminal(run, local):
     local.facts.add("owns", "[red]a kayak\x1b[2J\u202e", subject="ann")
     for printed in (run("facts", "-s", "ann"), run("recall", "my kayak", "-s", "ann", "--explain")):

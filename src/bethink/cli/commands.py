@@ -14,7 +14,7 @@ from bethink.cli.output import complain
 from bethink.errors import InvalidArgumentError, ModelUnavailableError, NotFoundError
 
 if TYPE_CHECKING:
-    from bethink.memory import Memory
+    from bethink.memory import Memory, Project
 
 app = typer.Typer(
     help="Long-term memory for AI agents.",
@@ -135,6 +135,16 @@ def expanded(path: str | Path) -> Path:
 
 def _absent(texts: list[str]) -> NoReturn:
     raise ModelUnavailableError("The store's embedder was not named.")
+
+
+def settling(memory: "Project") -> Iterator[None]:
+    """Ticks twice a second while background work goes on. It does not wait for a model that is down."""
+    through = None
+    try:
+        while through := memory._settle(0.5, False, through):
+            yield
+    except ModelUnavailableError as error:
+        complain(str(error))
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -3,17 +3,16 @@
 import json
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from bethink.cli.commands import Json, Yes, command, confirm, expanded
+from bethink.cli.commands import Json, Yes, command, confirm, expanded, settling
 from bethink.cli.output import complain, print_json, print_table, progress_bar, say
 from bethink.cli.subjects import Anonymous, Person, Shared, whose
-from bethink.errors import DeadlineError, InvalidArgumentError, StoreError
+from bethink.errors import InvalidArgumentError, StoreError
 
 if TYPE_CHECKING:
     from bethink.importers import Progress, Tally
@@ -104,15 +103,13 @@ def _wait(memory: "Project") -> None:
     total = left = memory.freshness().pending
     with progress_bar("Embedding and finding facts") as show:
         stalled = 0
-        while left and stalled < 120:
-            show(max(0, total - left), total)
-            with suppress(DeadlineError):
-                memory.settle(0.5)
-                return
+        for _ in settling(memory):
             before, left = left, memory.freshness().pending
+            show(max(0, total - left), total)
             stalled = stalled + 1 if left >= before else 0
-    if left:
-        complain(f"{left:,} jobs are not moving, and stay queued. `bethink jobs list` shows them.")
+            if stalled == 120:
+                complain(f"{left:,} jobs are not moving, and stay queued. `bethink jobs list` shows them.")
+                return
 
 
 @command("looks")

@@ -1,16 +1,15 @@
 """The commands that tell memory something about a person, and ask what it knows."""
 
 import sys
-from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bethink.cli.commands import Json, command
+from bethink.cli.commands import Json, command, settling
 from bethink.cli.output import complain, print_json, print_table, say
 from bethink.cli.subjects import Everyone, Person, Shared, whose
-from bethink.errors import DeadlineError
 
 if TYPE_CHECKING:
     from bethink.memory import Project
@@ -48,8 +47,8 @@ def remember(
     owner, text = whose(subject, shared), sys.stdin.read() if words == ["-"] else " ".join(words)
     before = {fact.version for fact in memory.facts.list(subject=owner, include_ended=True)}
     turn = memory.observe([{"role": "user", "content": text}], subject=owner, occurred_at=at, conversation=conversation)
-    with suppress(DeadlineError):
-        memory.settle(_FORMING)
+    for _ in islice(settling(memory), 2 * _FORMING):
+        pass
     changed = [fact for fact in memory.facts.list(subject=owner, include_ended=True) if fact.version not in before]
     if as_json:
         return print_json({"turn": turn, "facts": changed})
