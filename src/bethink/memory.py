@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field
@@ -20,6 +19,7 @@ from bethink.models.chat import ChatModel
 from bethink.models.embedding import Embedder
 from bethink.models.openai import OpenAIModel
 from bethink.opening import open_runtime
+from bethink.paths import expanded
 from bethink.procedures.vetting import Guard, Judge, ModelJudge, Vetting
 from bethink.remote import DEFAULT, Remote, is_url
 from bethink.telemetry import operation
@@ -94,7 +94,7 @@ class Memory(Project):
         """Copies an SQLite store, with all its projects, to a new file that opens as a store. Writers go on."""
         database = self._runtime.database
         with database.read() as connection:
-            database.dialect.back_up(connection, Path(destination).expanduser())
+            database.dialect.back_up(connection, expanded(destination))
         with database.write(self.name) as connection:
             ledger.record(connection, self.name, "backup")
 

@@ -132,6 +132,17 @@ def test_a_raising_tool_and_an_abandoned_stream_save_nothing_until_the_run_is_ta
     assert saved(project) == [[CORK, "Done."]]
 
 
+def test_the_words_of_a_failed_run_are_not_saved_as_the_next_speakers(project):
+    options = {"subject": lambda runtime: runtime.context["user"]}
+    agent, _ = build(project, TimeoutError(), TimeoutError(), "Hello.", options=options)
+    greeting = said("Hi")
+    for words, user in ((said(CORK), "bob"), (greeting, "ann")):
+        with pytest.raises(TimeoutError):
+            agent.invoke(words, THREAD, context={"user": user})
+    agent.invoke(greeting, THREAD, context={"user": "ann"})
+    assert saved(project) == [["Hi", "Hello."]]
+
+
 @pytest.mark.parametrize("then", ["retry", "resume", "talk on"])
 def test_after_a_save_error_the_words_are_stored_once_whatever_comes_next(project, then):
     agent, _ = build(project, "Noted.")
@@ -153,7 +164,8 @@ def test_what_other_middleware_redacts_or_blocks_is_not_saved(project):
     )
     agent.invoke(said("I am ann@example.com"), THREAD)
     assert agent.invoke(said("A secret"), THREAD)["bethink"] == {}
-    assert saved(project) == [["I am [REDACTED_EMAIL]", "I wrote to [REDACTED_EMAIL]"]]
+    agent.invoke(said("Bye"), THREAD)
+    assert saved(project) == [["I am [REDACTED_EMAIL]", "I wrote to [REDACTED_EMAIL]"], ["Bye", "OK."]]
 
 
 def test_a_summary_made_in_mid_run_is_not_the_persons_and_loses_no_step(project):

@@ -1,7 +1,6 @@
 """`bethink chat`."""
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -36,9 +35,10 @@ def chat(
 ) -> None:
     """Talk to any OpenAI-compatible model, which remembers you the next time. The key is OPENAI_API_KEY."""
     from bethink.adapters.openai import Compaction, with_memory  # first, since it says how to install the next
+    from bethink.models.openai import client_for
 
     openai = import_module("openai")
-    plain = openai.OpenAI(base_url=url, api_key=os.environ.get("OPENAI_API_KEY") or "none")
+    plain = client_for(url)
     client = with_memory(
         plain, memory, subject=whose(subject), scope=None, conversation=str(uuid4()), compaction=Compaction()
     )

@@ -5,13 +5,13 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 import typer
 
 from bethink.cli.output import complain
 from bethink.errors import InvalidArgumentError, ModelUnavailableError, NotFoundError
+from bethink.paths import expanded
 
 if TYPE_CHECKING:
     from bethink.memory import Memory, Project
@@ -77,15 +77,10 @@ def command(
     def declare(function: Callable[..., None]) -> Any:
         @functools.wraps(function)
         def run(**given: Any) -> None:
-            from httpx2 import InvalidURL
-
             flags = {option.name: given.pop(option.name) for option in options}
             project = flags.get("project", "default")
-            try:
-                with opened(use, flags, worker=use in _WORKING and not given.get("no_worker")) as memory:
-                    function(memory if project == "default" else memory.project(project), **given)
-            except InvalidURL as error:
-                raise InvalidArgumentError(f"An endpoint's URL is malformed. {error}") from None
+            with opened(use, flags, worker=use in _WORKING and not given.get("no_worker")) as memory:
+                function(memory if project == "default" else memory.project(project), **given)
 
         own = list(inspect.signature(function).parameters.values())[1:]
         run.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
@@ -124,13 +119,6 @@ def opened(use: Use, flags: dict[str, Any], **options: Any) -> Iterator["Memory"
             arguments |= {"embedder": _absent, "worker": False}
     with Memory(**arguments) as memory:
         yield memory
-
-
-def expanded(path: str | Path) -> Path:
-    try:
-        return Path(path).expanduser()
-    except RuntimeError:
-        raise InvalidArgumentError(f"{path}: there is no such user. Your own home folder is ~/.") from None
 
 
 def _absent(texts: list[str]) -> NoReturn:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from bethink.cli.commands import Json, Yes, command, confirm, expanded, settling
+from bethink.cli.commands import Json, Yes, command, confirm, settling
 from bethink.cli.output import complain, print_json, print_table, progress_bar, say
 from bethink.cli.subjects import Anonymous, Person, Shared, whose
 from bethink.errors import InvalidArgumentError, StoreError
+from bethink.paths import expanded
 
 if TYPE_CHECKING:
     from bethink.importers import Progress, Tally

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bethink.cli.commands import app, expanded
+from bethink.cli.commands import app
 from bethink.cli.output import complain, say
 from bethink.errors import InvalidArgumentError, ModelUnavailableError
+from bethink.paths import expanded
 
 if TYPE_CHECKING:
     from bethink.memory import Memory

@@ -3,17 +3,31 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from bethink import telemetry
 from bethink.arguments import Name, checked
-from bethink.errors import BadReplyError, MissingExtraError, ModelUnavailableError
+from bethink.errors import BadReplyError, InvalidArgumentError, MissingExtraError, ModelUnavailableError
+
+if TYPE_CHECKING:
+    from openai import OpenAI
 
 _ONE_REQUEST_REFUSED = (400, 413, 422)
 _SECOND_CHANCE = 600  # seconds after which a refused setting is offered again, as the refusal may have been chance
 _SETTINGS = ("response_format", "temperature", "max_tokens")
+
+
+def client_for(base_url: str | None, api_key: str | None = None, **options: Any) -> "OpenAI":
+    """A local endpoint needs no key, but the client insists on one."""
+    from httpx2 import InvalidURL
+    from openai import OpenAI
+
+    try:
+        return OpenAI(base_url=base_url, api_key=api_key or os.environ.get("OPENAI_API_KEY") or "none", **options)
+    except InvalidURL as error:
+        raise InvalidArgumentError(f"An endpoint's URL is malformed. {error}") from None
 
 
 class _Endpoint:
@@ -31,8 +45,7 @@ class _Endpoint:
         except ImportError:
             raise MissingExtraError.of(type(self).__name__, "openai") from None
         self.name, self.timeout = model, timeout
-        key = api_key or os.environ.get("OPENAI_API_KEY") or "none"
-        self._client = openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout, max_retries=0)
+        self._client = client_for(base_url, api_key, timeout=timeout, max_retries=0)
         self._failure = openai.APIError
         self._unsupported: frozenset[str] = frozenset()
         self._try_all_at = 0.0

@@ -56,6 +56,8 @@ class Query:
     emphasis: NDArray[np.float64]
     """Of each term: 1 for the question's own."""
     is_code: NDArray[np.bool_]
+    is_meant: NDArray[np.bool_]
+    """Whether it is a name for which a follow-up has a pronoun."""
     speakers: frozenset[int]
     """Those whom it names."""
     periods: Sequence[Period]
@@ -89,8 +91,9 @@ def read_question(
 
     emphasis = dict.fromkeys(words.hashed(stems).tolist() + words.terms(before).tolist(), _ASIDE)
     central = words.hashed(stems) if len(question) <= _LONG else words.terms(clip(question, _ENDS))
-    meant = words.terms(" ".join(_NAME.findall(before)) or before)  # "she" is whoever was just named
-    emphasis |= dict.fromkeys([*central.tolist(), *words.hashed(codes).tolist(), *meant.tolist()], 1.0)
+    named = words.term_set(" ".join(_NAME.findall(before)))  # "she" is whoever was just named
+    meant = named or words.term_set(before)
+    emphasis |= dict.fromkeys([*central.tolist(), *words.hashed(codes).tolist(), *meant], 1.0)
     terms, coded = sorted(emphasis), set(words.hashed(codes).tolist())
     asks_assistant = bool(_EARLIER_YOU.search(_POLITE_YOU.sub("", folded)))
     about_self = _SELF.search(_ANYONE.sub("", folded)) or _ADVICE.search(folded)
@@ -100,6 +103,7 @@ def read_question(
         terms=np.array(terms, words.TERM),
         emphasis=np.array([emphasis[term] for term in terms]),
         is_code=np.array([term in coded for term in terms], bool),
+        is_meant=np.array([term in named for term in terms], bool),
         speakers=speakers,
         periods=periods(folded, asked_at.date()),
         wants=[trait for trait, cue in _WANTS.items() if cue.search(folded)],

@@ -27,7 +27,8 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 FITTED: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
 """Written by `benchmarks/recall.py`. A score is a log-odds: a point more is e times as likely to hold the answer."""
 
-WEIGHTS = FITTED | {"exact_code": 8.0}  # the data has no questions about codes; this is enough to beat a near miss
+_CHOSEN = {"exact_code": 8.0, "who_is_meant": 1.5}  # the data has no codes or follow-ups; these beat a near miss
+WEIGHTS = FITTED | _CHOSEN
 
 SHORTLIST = 160
 """The fewest passages that are scored in full."""
@@ -38,8 +39,7 @@ _PROMISE = {  # rough weights for the shortlist, in which words and meaning stan
     "assistant_asked_about": 1,
     "speaker": 3,
     "period": 3,
-    "exact_code": 8,
-}
+} | _CHOSEN
 
 
 @dataclass(frozen=True, slots=True)

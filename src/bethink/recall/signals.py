@@ -72,8 +72,9 @@ def survey(query: Query, corpus: Corpus, similarity: Array) -> Survey:
         signals["speaker"] = named / len(query.speakers)
     if query.periods:
         signals["period"] = _closeness(corpus[Field.DAY], query.periods)
-    if query.is_code.any():
-        signals["exact_code"] = np.bincount(hits.document, query.is_code[hits.term], count) > 0
+    for name, marked in (("exact_code", query.is_code), ("who_is_meant", query.is_meant)):
+        if marked.any():
+            signals[name] = np.bincount(hits.document, marked[hits.term], count) > 0
     return Survey(query, corpus, hits, share, known, signals)
 
 

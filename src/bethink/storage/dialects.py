@@ -25,6 +25,7 @@ from bethink.errors import (
     StoreError,
     StoreUnavailableError,
 )
+from bethink.paths import expanded
 from bethink.storage import scrubbing
 
 WAIT_SECONDS = 30
@@ -49,7 +50,7 @@ class SQLite:
     one_writer = True
 
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().absolute()
+        self.path = expanded(path).absolute()
         self.name = str(self.path)
 
     def engine(self) -> Engine:

@@ -11,7 +11,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from bethink.adapters.blocking import blocking
-from bethink.adapters.langchain.run import Run, resumes
+from bethink.adapters.langchain.run import Run, invoked, resumes
 from bethink.adapters.lifecycle import Lifecycle, Receipt
 from bethink.adapters.options import Options, Resolver
 from bethink.adapters.tools import use, wanted
@@ -75,6 +75,12 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
     def receipt(self, result: Mapping[str, Any]) -> Receipt:
         """The ids of the turn and of the captured run that a run with this result, or final state, left in memory."""
         return Receipt(**getattr(result, "value", result).get(self._receipt, {}))
+
+    def before_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
+        return {self._notes: invoked(state.get(self._notes, {}), state["messages"])}
+
+    async def abefore_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
+        return self.before_agent(state, runtime)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]

@@ -25,6 +25,7 @@ from bethink.adapters.transcripts import as_text
 from bethink.adapters.turn import Turn
 
 _LAST = "last"  # the id of the newest message that was there when a turn began, or ended
+_GIVEN, _EARLIER = "given", "earlier"  # the same, when the agent was last invoked and the time before
 _CALLING = "calling"  # whether the model's latest reply called a tool
 
 
@@ -42,7 +43,7 @@ class Run:
     ) -> Self:
         state, info = deepcopy(noted), runtime.execution_info
         resumed = resumes(state, thread)
-        new = () if resumed else after(state.get(_LAST), thread)
+        new = () if resumed else after(state.get(_EARLIER), after(state.get(_LAST), thread))
         given = [translate(message) for message in new if not is_made_up(message)]
         name = get_config().get("metadata", {}).get("lc_agent_name")
         begun = await lifecycle.begin(given, runtime, agent=name, conversation=info.thread_id)
@@ -103,6 +104,12 @@ class Run:
         """At every step, since a middleware may replace a reply, or sum it up and remove it."""
         new = after(self.turn.state[_LAST], thread)
         self._replies |= {message.id: message for message in new if isinstance(message, AIMessage | ToolMessage)}
+
+
+def invoked(noted: Mapping[str, Any], thread: Sequence[AnyMessage]) -> dict[str, Any]:
+    """A run that fails at its first model call leaves its words in the thread. They may be another person's."""
+    newest = thread[-1].id if thread else ""
+    return {**noted} if newest == noted.get(_GIVEN) else {**noted, _EARLIER: noted.get(_GIVEN), _GIVEN: newest}
 
 
 def resumes(noted: Mapping[str, Any], thread: Sequence[AnyMessage]) -> bool:
