@@ -6,8 +6,8 @@ from bethink.api import outgoing
 from bethink.api.operations import call
 from bethink.api.view import View
 from bethink.arguments import Audience, FactPart, Flag, Key, Metadata, Moment, Name, Owner, PageSize, Statement
+from bethink.editing import Editor, indexes
 from bethink.facts import feedback, forming, provenance, reports
-from bethink.facts.editing import Editor, indexes
 from bethink.facts.proposals import Proposal
 from bethink.facts.results import Citation, Entity, Fact, Feedback, Refusal, Report, Version
 from bethink.subjects import Subject, narrowing, to_column

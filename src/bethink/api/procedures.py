@@ -31,6 +31,7 @@ from bethink.paging import Page, page
 from bethink.procedures import filing, matching, upkeep
 from bethink.procedures.book import Book
 from bethink.procedures.calls import signatures_of
+from bethink.procedures.index import current_index
 from bethink.procedures.results import Match, Procedure, Pruned, Run, Status
 from bethink.procedures.submission import Submission
 from bethink.procedures.transcript import reduce
@@ -156,7 +157,9 @@ class Procedures(View):
             seed: With `explore`, makes the draw for one request repeat.
         """
         exploring = matching.Exploration(min_trials, seed) if explore else None
-        matches = matching.find(self._runtime, self.name, scope, question, limit, min_similarity, exploring)
+        space, vector = self._runtime.embedding.question(question)
+        index = current_index(self._runtime.database, self._runtime.cache, space, self.name, scope)
+        matches = matching.find(index, question, space, vector, limit, min_similarity, exploring) if index else []
         telemetry.measure("procedures.returned", len(matches))
         return matches
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from bethink.editing import Editor
 from bethink.errors import DeadlineError
 from bethink.facts.claims import Claim, key
-from bethink.facts.editing import Editor
 from bethink.facts.results import Forgotten
 from bethink.facts.vocabulary import Predicate, Vocabulary, predicate_of
 from bethink.history import summaries

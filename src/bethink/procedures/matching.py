@@ -5,11 +5,11 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bethink.models.embedding import Space
 from bethink.procedures.graph import Step
-from bethink.procedures.index import Known, ScopeIndex, current_index
+from bethink.procedures.index import Known, ScopeIndex
 from bethink.procedures.results import Match
 from bethink.procedures.voting import Candidate, candidates
-from bethink.runtime import Runtime
 from bethink.storage.schema import now
 
 MIN_SIMILARITY = 0.42
@@ -31,18 +31,14 @@ class Exploration:
 
 
 def find(
-    runtime: Runtime,
-    project: str,
-    scope: str,
+    index: ScopeIndex,
     request: str,
+    space: Space | None,
+    vector: bytes | None,
     limit: int,
     floor: float | None,
     exploring: Exploration | None,
 ) -> list[Match]:
-    space, vector = runtime.embedding.question(request)
-    index = current_index(runtime.database, runtime.cache, space, project, scope)
-    if index is None:
-        return []
     if floor is None:  # in a young scope a request has no rivals, and would win however loose its likeness
         floor = MIN_SIMILARITY + _YOUNG_SCOPE * math.exp(-len(index) / 30)
     with index.lock:

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from starlette.responses import Response
 
+from bethink.editing import indexes
 from bethink.errors import InvalidArgumentError
 from bethink.facts import provenance
-from bethink.facts.editing import indexes
 from bethink.facts.index import FactIndex
 from bethink.facts.results import Evidence, Fact, to_fact
 from bethink.facts.timeline import Spell

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import StrictBool
 
+from bethink.editing import Editor
 from bethink.facts import edits
 from bethink.facts.claims import UNNAMED, key
-from bethink.facts.editing import Editor
 from bethink.facts.index import FactIndex
 from bethink.server.callers import Caller
 from bethink.server.contract import ids, shapes

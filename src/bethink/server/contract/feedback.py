@@ -4,9 +4,9 @@ from typing import cast
 
 from pydantic import StrictBool
 
+from bethink.editing import Editor
 from bethink.errors import ConflictError
 from bethink.facts import feedback
-from bethink.facts.editing import Editor
 from bethink.facts.results import Feedback
 from bethink.facts.tables import feedback as table
 from bethink.server.callers import Caller

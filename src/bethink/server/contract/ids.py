@@ -10,9 +10,9 @@ from uuid import NAMESPACE_OID, uuid5
 
 from sqlalchemy import Table, select
 
+from bethink.editing import indexes
 from bethink.errors import NotFoundError
 from bethink.facts.claims import Claim, key
-from bethink.facts.editing import indexes
 from bethink.facts.index import FactIndex
 from bethink.facts.tables import claims
 from bethink.server.callers import Caller

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from bethink.arguments import Text
+from bethink.editing import Editor, commit
 from bethink.errors import IdempotencyError, NotFoundError
-from bethink.facts.editing import Editor, commit
 from bethink.facts.proposals import Proposal
 from bethink.server.callers import Caller
 from bethink.server.contract import shapes
