@@ -145,6 +145,16 @@ def test_a_procedure_lives_while_anyones_run_supports_it(memory):
     assert len(memory.procedures.list(scope="other")) == 1
 
 
+def test_a_request_goes_with_its_run_though_the_procedure_that_it_passed_over_went_first(store):
+    with Memory(store) as memory:
+        memory.procedures.capture(run_of("Please water the roses", "water"), scope="garden", subject="ann")
+        memory.settle()
+        (suggested,) = memory.procedures.list(scope="garden")
+        memory.procedures.capture(run_of(REQUEST, "mist"), scope="garden", subject="bob", parent=suggested.id)
+        memory.settle()
+        assert [memory.erase(subject=subject).deleted["requests"] for subject in ("ann", "bob")] == [1, 1]
+
+
 def test_a_whole_project_and_the_shared_pool(memory, store):
     populate(memory.project("acme"))
     tell(memory, CORK)

@@ -70,6 +70,9 @@ class Book:
     def key(self, id: str | None = None) -> dict[str, Any]:
         return {"of_project": self.project, "of_scope": self.scope, "of_id": id}
 
+    def procedure(self, id: str) -> AnyRow | None:
+        return self.connection.execute(PROCEDURE, self.key(id)).first()
+
     def count(self, rows: Sequence[Mapping[Any, Any]], times: int) -> None:
         """Adds runs' rows to their tallies, or with -1 takes them out. Call it once the table has the change."""
         changes, failures = [], Counter[str]()
@@ -79,7 +82,8 @@ class Book:
             counts = {"runs": times, "successes": times * success, "judged": times * judged}
             counts |= {"judged_successes": times * (judged and success), "run_at": at}
             changes.append(self._change(run["procedure"], run["request"], success_at=at if success else None, **counts))
-            if success and run["suggested"] not in (None, run["procedure"]):
+            # A tally for a procedure that has gone would never be deleted, and would keep the run's request.
+            if success and run["suggested"] not in (None, run["procedure"]) and self.procedure(run["suggested"]):
                 changes.append(self._change(run["suggested"], run["request"], passed_over=times))
             failures[run["procedure"]] += times * (not success)
         self.connection.execute(_TALLY, changes)
