@@ -265,3 +265,17 @@ def test_a_models_report_is_used_only_while_it_is_faithful_and_current(local, se
     local.facts.retract(added[0].id, subject="ann", expected_version=added[0].version)
     assert "jazz" not in tastes()
     assert triples(local.facts.reports(subject="ann")[0].facts)[0] == ("speaker", "prefers", "chess")
+
+
+def test_an_edit_that_changes_no_fact_leaves_a_models_reports_alone(path, server):
+    server.summaries = {"tastes": "Fond of jazz, figs and hills."}
+    with Memory(path, model=server.model) as memory:
+        added = [memory.facts.add("prefers", thing, subject="ann") for thing in ("jazz", "figs", "hills")]
+        memory.settle()
+    with Memory(path, model=server.model, worker=False) as memory:
+        memory.facts.feedback(added[0].id, "Not any more?", subject="ann")
+        assert memory.facts.purge("jazz", subject="ann") == added[:1]
+        assert memory.facts.purge("chess", subject="ann", confirm=True) == []
+        assert memory.forget("the password of my router", subject="ann").facts == 0
+        assert memory.freshness().pending == 0
+        assert memory.facts.reports(subject="ann")[0].summary == "Fond of jazz, figs and hills."

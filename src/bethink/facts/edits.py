@@ -67,6 +67,8 @@ class Edit:
             unquoted: Others whose quotes must shrink to their own objects.
             entity: The name that is being purged, if that is why they go.
         """
+        if not (doomed or unquoted):
+            return
         owner = {"project": self.dossier.project, "subject": self.dossier.subject}
         connection, last_turn = self.dossier.connection, self.dossier.state().last_turn
         ended = defaultdict(list)
