@@ -21,7 +21,7 @@ NEVER = datetime.min.replace(tzinfo=UTC)
 Closure = Literal["retracted", "corrected", "reinterpreted", "removed"]
 
 _DETERMINER = re.compile(r"^(?:(?:the|an?|my|our) )+")
-_PLURAL = re.compile(r"(?<=\w\w[^aiosu\W])s$")  # not of "Lucas", who is not "Luca"
+_PLURAL = re.compile(r"\w\w[^aiosu\W]s")  # not of "Lucas", who is not "Luca"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,4 +93,5 @@ def digest(*keys: str) -> str:
 
 def key(name: str) -> str:
     """What spellings of one entity share: "The Contractors" and "contractor" are one."""
-    return _PLURAL.sub("", _DETERMINER.sub("", " ".join(fold(name).split())).strip(".,!"))
+    bare = _DETERMINER.sub("", " ".join(fold(name).split())).strip(".,!")
+    return bare[:-1] if _PLURAL.match(bare[-4:]) else bare

@@ -1,5 +1,6 @@
 """One subject's claims in memory, with the timeline that they imply."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -104,17 +105,18 @@ class FactIndex(Index):
                 self.standing.add(number)
         self._past, self._first_naming = (None, {}), {}
         if new := self.claims[first:]:
-            self.postings.add(first, [_terms(claim, vocabulary) for claim in new])
+            self.postings.add(first, list(_terms(new, vocabulary)))
             self.places = with_room(self.places, len(self.claims), axis=1)
             self.places[:, first : len(self.claims)] = np.array([(claim.turn, claim.passage) for claim in new]).T
 
     def _append(self, claim: Claim) -> None:
         number = len(self.claims)
+        _, about, _ = slot = timeline.slot(claim)
         self.claims.append(claim)
-        self._slot_of.append(timeline.slot(claim))
-        self._slots[self._slot_of[number]].append(number)
+        self._slot_of.append(slot)
+        self._slots[slot].append(number)
         self.of_passage[claim.turn, claim.passage].append(number)
-        for name in {key(claim.about), key(claim.object)}:
+        for name in {about, key(claim.object)}:
             self.naming[name].append(number)
 
     def _timeline(self, slot: Slot, as_known_at: datetime | None) -> dict[str, Spell]:
@@ -146,9 +148,11 @@ def has_come(moment: datetime | None, by: datetime | None) -> bool:
     return moment is not None and (by is None or moment <= by)
 
 
-def _terms(claim: Claim, vocabulary: Vocabulary) -> bytes:
+def _terms(claims: Iterable[Claim], vocabulary: Vocabulary) -> Iterator[bytes]:
     """A fact is found by its own words, and by those that people use to ask for its kind."""
-    predicate = predicate_of(vocabulary, claim.predicate)
-    about = "" if claim.own else claim.about
-    text = f"{about} {predicate.phrase} {claim.object} {claim.detail} {predicate.asked_as}"
-    return np.unique(words.terms(text)).tobytes()
+    # Most parts repeat. They are cached for this call only, so that no word outlasts its erasure.
+    terms = functools.cache(lambda text: words.terms(text).tobytes())
+    for claim in claims:
+        kind = predicate_of(vocabulary, claim.predicate)
+        parts = kind.phrase, kind.asked_as, "" if claim.own else claim.about, claim.object, claim.detail
+        yield b"".join(map(terms, parts))
