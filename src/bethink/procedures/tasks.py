@@ -53,14 +53,12 @@ def tasks(messages: Sequence[Message]) -> list[Sequence[Message]]:
 
 def may_go_on(reply: Message) -> bool:
     """Whether the person's next message may belong to the same task."""
-    text = _OPEN_DOOR.sub("", _folded(reply))
-    return any(mark in text for mark in "?？؟") or bool(_NEEDS.search(text))
+    return _asks(_OPEN_DOOR.sub("", _folded(reply)))
 
 
 def awaits_reply(reply: Message) -> bool:
     """Whether the assistant cannot finish without the person's answer."""
-    text = _OPEN_DOOR.sub("", _folded(reply))
-    return bool(_NEEDS.search(text)) and not _DONE.search(text)
+    return _waits(_OPEN_DOOR.sub("", _folded(reply)))
 
 
 def was_declined(task: Sequence[Message]) -> bool:
@@ -71,13 +69,23 @@ def was_declined(task: Sequence[Message]) -> bool:
 
 
 def _continues(request: Message, reply: Message, message: Message) -> bool:
-    said, awaited = _folded(message), awaits_reply(reply)
-    if not may_go_on(reply) or (_MOVING_ON.search(said[:100]) and not _YES.match(said)):
+    said, replied = _folded(message), _folded(reply)
+    to_the_point = _OPEN_DOOR.sub("", replied)
+    if not _asks(to_the_point) or (_MOVING_ON.search(said[:100]) and not _YES.match(said)):
         return False
     if _REQUEST.match(said):  # still an answer, if one is awaited and it keeps to the topic
-        return awaited and bool(term_set(said) & term_set(f"{_folded(request)} {_folded(reply)}"))
+        return _waits(to_the_point) and bool(term_set(said) & term_set(f"{_folded(request)} {replied}"))
     # After a mere offer, only a yes or a short answer carries on.
-    return awaited or bool(_YES.match(said) or _NEEDS.search(_folded(reply))) or len(said.split()) <= _SHORT_ANSWER
+    is_short = len(said.split()) <= _SHORT_ANSWER
+    return is_short or bool(_YES.match(said) or _NEEDS.search(replied)) or _waits(to_the_point)
+
+
+def _asks(text: str) -> bool:
+    return any(mark in text for mark in "?？؟") or bool(_NEEDS.search(text))
+
+
+def _waits(text: str) -> bool:
+    return bool(_NEEDS.search(text)) and not _DONE.search(text)
 
 
 def _folded(message: Message) -> str:
