@@ -88,8 +88,12 @@ class Procedures(View):
             if not reduced.failures:  # else it is queued for its lessons alone
                 return None
         run = Submission(
-            **{name: getattr(reduced, name) for name in ("request", "origin", "steps", "task", "length")},
             scope=scope,
+            request=reduced.request,
+            origin=reduced.origin,
+            steps=reduced.steps,
+            task=reduced.task,
+            length=reduced.length,
             answer=clip(redact(reduced.answer), limits.ANSWER_READ) if self._reads_answers else "",
             failures=tuple(reduced.failures),
             conversation=conversation,
@@ -124,9 +128,8 @@ class Procedures(View):
         captured_as: Annotated[Sequence[Name], Field(max_length=100)] = (),
     ) -> str:
         """Queues a run that has been reduced to its graph."""
-        run = replace(
-            run, judge_score=None, human_verdict=None, ratings={}, occurred_at=now()
-        )  # which are not a client's to say
+        # Others' verdicts, and the time, are not a client's to say.
+        run = replace(run, judge_score=None, human_verdict=None, ratings={}, occurred_at=now())
         with self._runtime.database.write(self.name) as connection:
             run = filing.placed(connection, self.name, subject, run, captured_as)
             filing.enqueue(connection, self.name, subject, self._runtime.vetting, [run])
@@ -240,26 +243,7 @@ class Procedures(View):
         """
         if not (runs_older_than or unused_for):
             raise InvalidArgumentError("runs_older_than, unused_for: pass at least one")
-        database, moment, runs, procedures = self._runtime.database, now(), 0, 0
-        with database.read() as connection:
-            names = [name for name in upkeep.scopes_of(connection, self.name) if scope in (None, name)]
-        for name in names:
-            if unused_for:
-                with database.write(self.name) as connection:
-                    gone = upkeep.prune_procedures(Book.open(connection, self.name, name), moment - unused_for)
-                    if any(gone):
-                        ledger.record(connection, self.name, "procedures.prune", runs=gone[0], procedures=gone[1])
-                runs, procedures = runs + gone[0], procedures + gone[1]
-            while runs_older_than:
-                with database.write(self.name) as connection:
-                    batch = upkeep.prune_runs(Book.open(connection, self.name, name), moment - runs_older_than)
-                    if not batch:
-                        break
-                    ledger.record(connection, self.name, "procedures.prune", runs=batch)
-                runs += batch
-        telemetry.count("procedures.pruned", runs, kind="runs")
-        telemetry.count("procedures.pruned", procedures, kind="procedures")
-        return Pruned(runs, procedures)
+        return upkeep.prune(self._runtime.database, self.name, scope, runs_older_than, unused_for)
 
     @call("procedures.export", "read_only", reach="everyone", slow=True)
     def export(self, *, scope: Name | None = None, subject: PersonId | None = None) -> dict[str, Any]:

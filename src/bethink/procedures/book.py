@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, select, text, update
 
-from bethink.procedures.results import Run
+from bethink.errors import NotFoundError
+from bethink.procedures.results import Run, VerdictBy
 from bethink.procedures.tables import COUNTS, procedures, runs, scopes
 from bethink.storage.schema import AnyRow, Time
 
@@ -73,15 +74,21 @@ class Book:
     def procedure(self, id: str) -> AnyRow | None:
         return self.connection.execute(PROCEDURE, self.key(id)).first()
 
+    def held(self, id: str) -> AnyRow:
+        """A procedure that must be there."""
+        if (row := self.procedure(id)) is None:
+            raise NotFoundError("id: this scope has no such procedure.")
+        return row
+
     def count(self, rows: Sequence[Mapping[Any, Any]], times: int) -> None:
         """Adds runs' rows to their tallies, or with -1 takes them out. Call it once the table has the change."""
         changes, failures = [], Counter[str]()
         for run in rows:
             success, by = verdict(run)
             judged, at = by != "agent", run["occurred_at"] if times > 0 else None
-            counts = {"runs": times, "successes": times * success, "judged": times * judged}
-            counts |= {"judged_successes": times * (judged and success), "run_at": at}
-            changes.append(self._change(run["procedure"], run["request"], success_at=at if success else None, **counts))
+            counts = {"runs": 1, "successes": success, "judged": judged, "judged_successes": judged and success}
+            change = self._change(run["procedure"], run["request"], **{name: times * n for name, n in counts.items()})
+            changes.append(change | {"run_at": at, "success_at": at if success else None})
             # A tally for a procedure that has gone would never be deleted, and would keep the run's request.
             if success and run["suggested"] not in (None, run["procedure"]) and self.procedure(run["suggested"]):
                 changes.append(self._change(run["suggested"], run["request"], passed_over=times))
@@ -92,19 +99,19 @@ class Book:
             latest = self.connection.execute(_VERDICTS, key).mappings().all()
             streak = len(list(takewhile(lambda row: not verdict(row)[0], latest)))
             if streak == len(latest):  # it may reach back past the runs that were read, or that pruning left
-                streak = max(streak, self.connection.execute(PROCEDURE, key).one().streak + more)
+                streak = max(streak, self.held(procedure).streak + more)
             self.connection.execute(SET_PROCEDURE, key | {"streak": streak, "revision": self.revision})
 
-    def _change(self, procedure: str, request: str, **changes: Any) -> dict[str, Any]:
+    def _change(self, procedure: str, request: str, **counts: int) -> dict[str, Any]:
         nothing = dict.fromkeys(COUNTS, 0) | {"run_at": None, "success_at": None}
-        return self.stamp | {"procedure": procedure, "request": request} | nothing | changes
+        return self.stamp | {"procedure": procedure, "request": request} | nothing | counts
 
     def invalidate(self) -> None:
         """Has every process load the scope anew, after rows were deleted."""
         self.connection.execute(update(scopes).filter_by(**self.place).values(epoch=secrets.token_hex(8)))
 
 
-def verdict(run: Mapping[Any, Any]) -> tuple[bool, Any]:
+def verdict(run: Mapping[Any, Any]) -> tuple[bool, VerdictBy]:
     """Whether a run succeeded, and who says so: a person if one did, else the judge, else the agent."""
     if run["human_verdict"] is not None:
         return run["human_verdict"], "person"

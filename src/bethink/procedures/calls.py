@@ -9,7 +9,7 @@ from typing import Any
 
 from bethink.errors import InvalidArgumentError
 from bethink.procedures.graph import is_identifier
-from bethink.turns.messages import Message
+from bethink.turns.messages import Message, ToolCall
 
 Signatures = Mapping[str, Collection[str]]
 """The names of each tool's arguments."""
@@ -49,19 +49,7 @@ def paired(task: Sequence[Message], signatures: Signatures | None) -> list[Call]
     for place, message in enumerate(task):
         if message.role == "assistant":
             for call in message.tool_calls:
-                values = _parsed(call.arguments)
-                real = (
-                    {name for name in values if not _VALUE_LIKE.search(name)}
-                    if signatures is None
-                    else signatures.get(call.name, ())
-                )
-                names = tuple(sorted(name for name in values if name in real and is_identifier(name))[:_ARGUMENTS_KEPT])
-                is_step = (
-                    is_identifier(call.name)
-                    and call.name not in _LOOKUPS
-                    and (signatures is None or call.name in signatures)
-                )
-                calls.append(Call(place, call.name, names, values, is_step))
+                calls.append(_read(place, call, signatures))
                 unanswered[call.id].append(calls[-1])
         elif message.role == "tool" and (waiting := unanswered[message.tool_call_id or ""]):
             answered = waiting.popleft()
@@ -92,15 +80,25 @@ def leaves(value: Any) -> Iterator[str]:
             yield str(item)
 
 
+def _read(place: int, call: ToolCall, signatures: Signatures | None) -> Call:
+    """Without the tools' definitions, a name is believed unless it looks like a value."""
+    values = _parsed(call.arguments)
+    if signatures is None:
+        is_defined, real = True, [name for name in values if not _VALUE_LIKE.search(name)]
+    else:
+        is_defined, real = call.name in signatures, [name for name in values if name in signatures.get(call.name, ())]
+    names = tuple(sorted(filter(is_identifier, real))[:_ARGUMENTS_KEPT])
+    return Call(place, call.name, names, values, is_defined and is_identifier(call.name) and call.name not in _LOOKUPS)
+
+
 def _reads_as_error(result: str) -> bool:
     fields = _parsed(result) if result.lstrip()[:1] == "{" else {}
+    status = str(fields.get("status")).lower() if len(fields) < 4 else ""  # a larger record's status is its own
     return bool(
         _FAILURE.match(result[:300])
         or any(fields.get(name) for name in ("error", "errors", "is_error", "isError"))
         or any(fields.get(name) is False for name in ("ok", "success"))
-        or (
-            str(fields.get("status")).lower() in ("error", "failed", "failure") and len(fields) < 4
-        )  # else a record's own
+        or status in ("error", "failed", "failure")
     )
 
 

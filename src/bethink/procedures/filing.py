@@ -7,7 +7,7 @@ a vector, and is the last to hold the words of a run that has no subject.
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 from uuid import uuid4
 
 from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, update
@@ -47,12 +47,22 @@ _RUN = select(runs).where(*in_scope(runs), runs.c.id == _ID)
 _INSERT_RUN = insert(runs)
 
 
+class _Request(TypedDict):
+    """The payload of the second job. That of the first is a `Submission`."""
+
+    id: str
+    """The run's, as in the first, by which an erasure finds either."""
+    request: str
+    """The id of its row."""
+    text: str
+
+
 def enqueue(
     connection: Connection, project: str, subject: str | None, vetting: Vetting, submitted: Sequence[Submission]
 ) -> None:
     """An answer is queued only if something will read it, and whence it came only if it has a subject."""
     kind, read = FILE if vetting.guard is None else VET, vetting.reads_answers
-    kept = [replace(run, answer=run.answer * read, review=run.review or vetting.review) for run in submitted]
+    kept = [replace(run, answer=run.answer if read else "", review=run.review or vetting.review) for run in submitted]
     kept = kept if subject else [replace(run, origin=None, conversation=None) for run in kept]
     queue.add(connection, [Job(kind, project, subject, None, None, run.payload, run.scope) for run in kept])
 
@@ -99,8 +109,7 @@ def file(vetting: Vetting, claimed: Sequence[Job]) -> Results:
             run, book = Submission.of(job.payload), books[job.project, job.scope]
             run = replace(run, judge_score=scores[job.id], review=run.review or vetting.review)
             procedure = _file(book, job, run) if run.steps else None
-            approved = run.review and procedure and connection.execute(PROCEDURE, book.key(procedure)).one().status
-            if not run.review or approved == "active":
+            if not run.review or (procedure and book.held(procedure).status == "active"):
                 _note_failures(book, run.failures)
 
     return write
@@ -109,15 +118,16 @@ def file(vetting: Vetting, claimed: Sequence[Job]) -> Results:
 def embed(embedding: Embedding, claimed: Sequence[Job]) -> Results:
     """The second job."""
     embedder = embedding.load().id
-    texts = [job.payload["text"] or "?" for job in claimed]  # endpoints refuse an empty text
-    vectors = dict(zip((job.id for job in claimed), embedding.texts(texts), strict=True))
+    asked: dict[int | None, _Request] = {job.id: job.payload for job in claimed}
+    texts = [request["text"] or "?" for request in asked.values()]  # endpoints refuse an empty text
+    vectors = dict(zip(asked, embedding.texts(texts), strict=True))
 
     def write(connection: Connection, live: Sequence[Job]) -> None:
         books = _books(connection, live)
         for job in live:
             book = books[job.project, job.scope]
             row = {"vector": vectors[job.id], "embedder": embedder, "revision": book.revision}
-            connection.execute(_SET_VECTOR, book.key(job.payload["request"]) | row)
+            connection.execute(_SET_VECTOR, book.key(asked[job.id]["request"]) | row)
 
     return write
 
@@ -129,14 +139,13 @@ def embed_again(connection: Connection, embedder: int) -> None:
     )
     kept = select(*runs.c["project", "subject", "scope", "id", "request", "text"]).join_from(runs, requests, same)
     rows = connection.execute(kept.where(requests.c.embedder != embedder, runs.c.text.is_not(None)))
-    once = {(row.project, row.scope, row.request): row for row in rows}.values()
-    queue.add(
-        connection,
-        [
-            _embedding(Job(EMBED, row.project, row.subject, scope=row.scope), row.id, row.request, row.text)
-            for row in once
-        ],
-    )
+    once = {
+        (project, scope, request): Job(
+            EMBED, project, subject, payload=_Request(id=id, request=request, text=text), scope=scope
+        )
+        for project, subject, scope, id, request, text in rows
+    }
+    queue.add(connection, list(once.values()))
 
 
 def _books(connection: Connection, live: Sequence[Job]) -> dict[tuple[str, str | None], Book]:
@@ -160,7 +169,8 @@ def _file(book: Book, job: Job, run: Submission) -> str | None:
     if known is None:
         connection.execute(insert(requests), book.stamp | {"id": request, "terms": terms})
     if known is None or not registry.is_current(connection, known.embedder):
-        queue.add(connection, [_embedding(job, run.id, request, run.request)])
+        payload = _Request(id=run.id, request=request, text=run.request)
+        queue.add(connection, [replace(job, kind=EMBED, payload=payload, attempts=0)])
     procedure, outcome = _place(book, run)
     row = book.place | {name: getattr(run, name) for name in COLUMNS}
     row |= {"procedure": procedure, "request": request, "outcome": outcome}
@@ -169,10 +179,6 @@ def _file(book: Book, job: Job, run: Submission) -> str | None:
     book.count([row], 1)
     telemetry.count("captures", outcome=outcome)
     return procedure
-
-
-def _embedding(job: Job, run: str, request: str, text: str) -> Job:
-    return replace(job, kind=EMBED, payload={"id": run, "request": request, "text": text}, attempts=0)
 
 
 def _place(book: Book, run: Submission) -> tuple[str, Outcome]:
@@ -186,7 +192,7 @@ def _place(book: Book, run: Submission) -> tuple[str, Outcome]:
     new = str(uuid4())
     row = book.stamp | {"id": new, "identity": identity, "steps": graph.to_json(run.steps), "created_at": now()}
     row |= {"lineage": new, "version": 0, "streak": 0, "status": "pending_review" if run.review else "active"}
-    parent = connection.execute(PROCEDURE, book.key(run.suggested)).first() if run.suggested else None
+    parent = book.procedure(run.suggested) if run.suggested else None
     if parent and graph.is_variant(run.steps, graph.from_json(parent.steps)):
         latest = connection.execute(_LATEST_VERSION, book.key(parent.lineage)).scalar_one()
         row |= {"parent": parent.id, "lineage": parent.lineage, "version": latest + 1}
@@ -194,7 +200,7 @@ def _place(book: Book, run: Submission) -> tuple[str, Outcome]:
     return new, "new_version" if "parent" in row else "new_procedure"
 
 
-def _note_failures(book: Book, failures: Sequence[Sequence[Any]]) -> None:
+def _note_failures(book: Book, failures: Sequence[graph.Failure]) -> None:
     for tool, after in failures:
         lesson = hashlib.sha256(" ".join([tool, *after]).encode()).hexdigest()[:32]
         if not book.connection.execute(_LESSON, book.key(lesson)).first():

@@ -9,6 +9,9 @@ from typing import Any
 
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_.:/-]{0,127}")
 
+Failure = tuple[str, tuple[str, ...]]
+"""A tool that failed, and those that had succeeded before it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Step:

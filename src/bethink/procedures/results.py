@@ -9,6 +9,7 @@ from bethink.procedures.graph import Step, numbered
 
 Outcome = Literal["new_procedure", "new_version", "execution_only"]
 Status = Literal["active", "pending_review"]
+VerdictBy = Literal["agent", "judge", "person"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ class Run:
     outcome: Outcome
     subject: str | None
     success: bool
-    verdict_by: Literal["agent", "judge", "person"]
+    verdict_by: VerdictBy
     """The last of these to have given one decides."""
     judge_score: float | None
     ratings: Mapping[str, float] = field(hash=False)

@@ -11,15 +11,13 @@ from bethink.arguments import clip
 from bethink.indexing.words import SMALL_TALK, hashed, term_set
 from bethink.procedures import values
 from bethink.procedures.calls import Call, Signatures, paired
-from bethink.procedures.graph import Step
+from bethink.procedures.graph import Failure, Step
 from bethink.procedures.submission import origin_of
 from bethink.procedures.tasks import awaits_reply, tasks, was_declined
 from bethink.turns.messages import Message
 from bethink.turns.redaction import Redact
 
 Skip = Literal["no_question", "no_tool_calls", "pending_tool_calls", "awaiting_reply", "too_many_steps"]
-Failure = tuple[str, tuple[str, ...]]
-"""A tool that failed, and those that had succeeded before it."""
 
 _LONGEST_LOOP = 4  # steps
 _REPLIES_BACK = 50

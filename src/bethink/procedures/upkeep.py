@@ -1,21 +1,23 @@
 """What people do with a scope: give verdicts, review, prune and look."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Select, Table, delete, exists, func, select, update
 
+from bethink import ledger, telemetry
 from bethink.errors import ConflictError, NotFoundError
 from bethink.paging import batches
 from bethink.procedures import filing, graph
-from bethink.procedures.book import PROCEDURE, SET_PROCEDURE, Book, to_run
-from bethink.procedures.results import Procedure, Run, Status
+from bethink.procedures.book import SET_PROCEDURE, Book, to_run
+from bethink.procedures.results import Procedure, Pruned, Run, Status
 from bethink.procedures.tables import lessons, procedures, requests, runs, scopes, tallies
+from bethink.storage.database import Database
 from bethink.storage.holdings import Condition
-from bethink.storage.schema import AnyRow
+from bethink.storage.schema import AnyRow, now
 from bethink.turns.tables import jobs
 
 _BATCH = 1_000
@@ -63,12 +65,12 @@ def listed(
 
 
 def approve(book: Book, id: str) -> None:
-    _held(book, id)
+    book.held(id)
     book.connection.execute(SET_PROCEDURE, book.key(id) | {"status": "active", "revision": book.revision})
 
 
 def reject(book: Book, id: str) -> None:
-    if _held(book, id).status == "active":
+    if book.held(id).status == "active":
         raise ConflictError("Only a procedure that is pending review can be rejected.")
     if book.connection.execute(select(procedures.c.id).filter_by(**book.place, parent=id)).first():
         raise ConflictError("This procedure has later versions. Reject those first.")
@@ -79,21 +81,30 @@ def scopes_of(connection: Connection, project: str) -> list[str]:
     return list(connection.scalars(select(scopes.c.scope).filter_by(project=project).order_by(scopes.c.scope)))
 
 
-def prune_runs(book: Book, before: datetime) -> int:
-    """One batch. The tallies keep what the runs counted for."""
-    old = select(runs.c.id).filter_by(**book.place).where(runs.c.occurred_at < before).limit(_BATCH)
-    return book.connection.execute(delete(runs).filter_by(**book.place).where(runs.c.id.in_(old))).rowcount
+def prune(
+    database: Database, project: str, scope: str | None, runs_older_than: timedelta | None, unused_for: timedelta | None
+) -> Pruned:
+    """In many short transactions, each with its own entry in the ledger."""
+    moment, total = now(), Counter[str]()
 
+    def step(name: str, pruning: Callable[[Book, datetime], dict[str, int]], age: timedelta) -> bool:
+        with database.write(project) as connection:
+            gone = pruning(Book.open(connection, project, name), moment - age)
+            if any(gone.values()):
+                ledger.record(connection, project, "procedures.prune", **gone)
+        total.update(gone)
+        return any(gone.values())
 
-def prune_procedures(book: Book, before: datetime) -> tuple[int, int]:
-    """Deletes those that, with all their later versions, were neither made nor run since. Gives runs and procedures."""
-    rows = {row.id: row for row in book.connection.execute(_with_counts(book.project, book.scope))}
-    kept: set[str] = set()
-    for row in rows.values():
-        if max(row.created_at, row.last_run_at or row.created_at) >= before:
-            kept.update(_ancestry(row, rows))
-    unused = sorted(rows.keys() - kept)
-    return remove(book, unused)["runs"] if unused else 0, sum(rows[id].runs > 0 for id in unused)
+    with database.read() as connection:
+        names = [name for name in scopes_of(connection, project) if scope in (None, name)]
+    for name in names:
+        if unused_for:
+            step(name, _prune_procedures, unused_for)
+        while runs_older_than and step(name, _prune_runs, runs_older_than):
+            pass
+    for kind in ("runs", "procedures"):
+        telemetry.count("procedures.pruned", total[kind], kind=kind)
+    return Pruned(total["runs"], total["procedures"])
 
 
 def export(connection: Connection, project: str, scope: str | None, subject: str | None) -> dict[str, Any]:
@@ -117,13 +128,6 @@ def export(connection: Connection, project: str, scope: str | None, subject: str
     return {"procedures": held, "runs": [asdict(to_run(row)) | more for row, more in zip(rows, extra, strict=True)]}
 
 
-def _held(book: Book, id: str) -> AnyRow:
-    row = book.connection.execute(PROCEDURE, book.key(id)).first()
-    if row is None:
-        raise NotFoundError("id: this scope has no such procedure.")
-    return row
-
-
 def remove(book: Book, ids: Sequence[str]) -> Counter[str]:
     """Deletes procedures with their runs, and the requests that nothing serves any more. Gives how much, by kind."""
     deleted: Counter[str] = Counter()
@@ -140,6 +144,24 @@ def remove(book: Book, ids: Sequence[str]) -> Counter[str]:
     clear(lessons, ~exists(served))
     book.invalidate()
     return deleted
+
+
+def _prune_runs(book: Book, before: datetime) -> dict[str, int]:
+    """One batch. The tallies keep what the runs counted for."""
+    old = select(runs.c.id).filter_by(**book.place).where(runs.c.occurred_at < before).limit(_BATCH)
+    return {"runs": book.connection.execute(delete(runs).filter_by(**book.place).where(runs.c.id.in_(old))).rowcount}
+
+
+def _prune_procedures(book: Book, before: datetime) -> dict[str, int]:
+    """Deletes those that, with all their later versions, were neither made nor run since."""
+    rows = {row.id: row for row in book.connection.execute(_with_counts(book.project, book.scope))}
+    kept: set[str] = set()
+    for row in rows.values():
+        if max(row.created_at, row.last_run_at or row.created_at) >= before:
+            kept.update(_ancestry(row, rows))
+    unused = sorted(rows.keys() - kept)
+    gone = remove(book, unused)["runs"] if unused else 0
+    return {"runs": gone, "procedures": sum(rows[id].runs > 0 for id in unused)}
 
 
 def _ancestry(row: AnyRow | None, rows: Mapping[str, AnyRow]) -> Iterator[str]:

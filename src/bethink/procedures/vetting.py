@@ -74,11 +74,10 @@ class Vetting:
             return True
         with telemetry.operation("guard"):
             try:
-                allowed = _in_time(self.guard, run) is True
+                return _in_time(self.guard, run) is True
             except Exception as error:  # noqa: BLE001  # an application's code
                 telemetry.report("guard", error)
                 return False
-        return allowed
 
     def score(self, run: Captured) -> float | None:
         """None if there is no judge, no answer to judge, or the judge fails."""
