@@ -107,11 +107,8 @@ class Editor:
         if kind is None:
             raise InvalidArgumentError("predicate: not in the vocabulary. Add it with Memory(predicates=).")
         _check(valid_from, about=given.subject, object=given.object)
-        speaker, thing, detail = (
-            speaker and redact(speaker),
-            redact(given.object),
-            given.detail and redact(given.detail),
-        )
+        speaker, detail = speaker and redact(speaker), given.detail and redact(given.detail)
+        thing = redact(given.object)
         about, called, own = gate.entity(redact(given.subject), speaker)
         if own and not speaker and isinstance(self.subject, Pool):
             raise InvalidArgumentError("about: a pool has no speaker. Say whom or what the fact is about.")

@@ -9,11 +9,7 @@ from pydantic import Field
 
 from bethink import ledger, settings
 from bethink.api.project import Project
-from bethink.arguments import (
-    Flag,
-    Location,
-    checked,
-)
+from bethink.arguments import Flag, Location, checked
 from bethink.errors import InvalidArgumentError
 from bethink.facts.vocabulary import Predicate
 from bethink.models.chat import ChatModel

@@ -7,7 +7,7 @@ from bethink.api.operations import call
 from bethink.api.view import View
 from bethink.arguments import Audience, FactPart, Flag, Key, Metadata, Moment, Name, Owner, PageSize, Statement
 from bethink.editing import Editor, indexes
-from bethink.facts import feedback, forming, provenance, reports
+from bethink.facts import feedback, forming, provenance, refusals, reports
 from bethink.facts.proposals import Proposal
 from bethink.facts.results import Citation, Entity, Fact, Feedback, Refusal, Report, Version
 from bethink.subjects import Subject, narrowing, to_column
@@ -113,9 +113,10 @@ class Facts(View):
     @call("facts.pin", "agent", repeatable=True)
     def pin(self, id: Name, *, subject: Owner, pinned: Flag = True) -> Fact:
         """Makes a fact ride along with every recall while it holds, or stops that."""
-        with self._editor(subject).edit() as edit:
+        editor = self._editor(subject)
+        with editor.edit() as edit:
             edit.pin(edit.spell(id, None), pinned)
-        return self._editor(subject).latest(id)
+        return editor.latest(id)
 
     @call("facts.history", "read_only")
     def history(self, id: Name, *, subject: Audience, limit: PageSize = 100) -> List[Version]:
@@ -184,7 +185,7 @@ class Facts(View):
     def refusals(self, *, subject: Owner, limit: PageSize = 100) -> List[Refusal]:
         """The newest proposals that the gate turned down."""
         with self._runtime.database.read() as connection:
-            return forming.refused(connection, self.name, to_column(subject), limit)
+            return refusals.newest(connection, self.name, to_column(subject), limit)
 
     @call("facts.rebuild", "read_write", slow=True)
     def rebuild(self, *, subject: Audience) -> int:

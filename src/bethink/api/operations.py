@@ -29,7 +29,8 @@ Reach = Literal["subject", "everyone", "impersonal", "project"]
 
 @dataclass(frozen=True)
 class Operation:
-    """
+    """One public call.
+
     Attributes:
         name: Such as "facts.list".
         handler: The method. Its signature gives the types of the request and of the result.

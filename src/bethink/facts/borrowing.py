@@ -23,7 +23,7 @@ from bethink.turns.tables import turns
 
 def delete_borrowed(dossier: Dossier, doomed: Sequence[int]) -> Counter[str]:
     """Call it while the doomed turns are still there."""
-    connection, owner, going = dossier.connection, {"project": dossier.project, "subject": dossier.subject}, {*doomed}
+    connection, owner, going = dossier.connection, dossier.place, {*doomed}
     offsets = connection.scalars(select(turns.c.turn).filter_by(**owner).order_by(turns.c.turn)).all()
     starts = (bisect(offsets, turn) for turn in doomed)
     following = {later for start in starts for later in offsets[start : start + EARLIER_TURNS]} - going

@@ -1,7 +1,7 @@
 """Reading and writing claims."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -64,37 +64,31 @@ class Dossier:
         self.insert([replace(claim, known_from=stamp) for claim in new], stamp)
 
     def insert(self, held: Sequence[Claim], stamp: datetime) -> None:
-        place = {"project": self.project, "subject": self.subject, "changed_at": stamp}
-        if rows := _to_json(held):
-            self.connection.execute(
-                _INSERT,
-                [
-                    place | {"turn": row["turn"], "id": row["id"], "claim": row, "edited": "barred" in row}
-                    for row in rows
-                ],
-            )
+        if rows := [self.place | {"turn": one.turn, "id": one.id} | row for one, row in _rows(held, stamp)]:
+            self.connection.execute(_INSERT, rows)
 
     def rewrite(self, changed: Sequence[Claim], stamp: datetime) -> None:
-        place = self.owner | {"changed_at": stamp}
-        if rows := _to_json(changed):
-            self.connection.execute(
-                _UPDATE,
-                [
-                    place | {"of_turn": row["turn"], "of_id": row["id"], "claim": row, "edited": "barred" in row}
-                    for row in rows
-                ],
-            )
+        if rows := [self.owner | {"of_turn": one.turn, "of_id": one.id} | row for one, row in _rows(changed, stamp)]:
+            self.connection.execute(_UPDATE, rows)
+
+    @property
+    def place(self) -> dict[str, Any]:
+        """The columns that say whose a row is."""
+        return {"project": self.project, "subject": self.subject}
 
     @property
     def owner(self) -> dict[str, Any]:
+        """The same, as the parameters of a statement that is built once."""
         return {"of_project": self.project, "of_subject": self.subject}
 
     def _read(self, query: Executable, **values: object) -> list[Claim]:
         return _adapter().validate_python(self.connection.scalars(query, self.owner | values).all())
 
 
-def _to_json(held: Sequence[Claim]) -> list[dict[str, Any]]:
-    return list(_adapter().dump_python(list(held), mode="json", exclude_defaults=True))
+def _rows(held: Sequence[Claim], stamp: datetime) -> Iterator[tuple[Claim, dict[str, Any]]]:
+    """Each claim, with the columns that change when it does."""
+    for claim, plain in zip(held, _adapter().dump_python(list(held), mode="json", exclude_defaults=True), strict=True):
+        yield claim, {"claim": plain, "edited": bool(claim.barred), "changed_at": stamp}
 
 
 @functools.cache

@@ -69,8 +69,7 @@ class Edit:
         """
         if not (doomed or unquoted):
             return
-        owner = {"project": self.dossier.project, "subject": self.dossier.subject}
-        connection, last_turn = self.dossier.connection, self.dossier.state().last_turn
+        connection, owner, last_turn = self.dossier.connection, self.dossier.place, self.dossier.state().last_turn
         ended = defaultdict(list)
         for spell in self.index.spells(ROLES):
             ended[spell.ended_by and spell.ended_by.id].append(spell.claims[0].id)

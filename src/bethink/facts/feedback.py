@@ -32,7 +32,7 @@ def record(dossier: Dossier, claim: Claim, note: str, proposed_object: str | Non
     new = Feedback(str(uuid4()), claim.id, note, proposed_object, now(), None, ledger.actor.get(), None, None)
     row = {"id": new.id, "fact": claim.id, "turn": claim.turn, "note": note, "proposed_object": proposed_object}
     row |= {"recorded_at": new.recorded_at, "recorded_by": new.recorded_by}
-    dossier.connection.execute(insert(feedback), row | {"project": dossier.project, "subject": dossier.subject})
+    dossier.connection.execute(insert(feedback), dossier.place | row)
     return new
 
 
@@ -53,14 +53,14 @@ def listed(
 
 
 def get(dossier: Dossier, id: str) -> Feedback:
-    row = dossier.connection.execute(_READ.filter_by(project=dossier.project, subject=dossier.subject, id=id)).first()
+    row = dossier.connection.execute(_READ.filter_by(**dossier.place, id=id)).first()
     if row is None:
         raise NotFoundError("id: this subject has no such feedback.")
     return Feedback(*row)
 
 
 def mark_promoted(dossier: Dossier, id: str, replacement: str | None) -> None:
-    still_open = update(feedback).filter_by(project=dossier.project, subject=dossier.subject, id=id, promoted_at=None)
+    still_open = update(feedback).filter_by(**dossier.place, id=id, promoted_at=None)
     promoting = still_open.values(promoted_at=now(), promoted_by=ledger.actor.get(), replacement=replacement)
     if not dossier.connection.execute(promoting).rowcount:
         raise already_promoted()

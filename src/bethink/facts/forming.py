@@ -1,19 +1,17 @@
 """The worker's job of reading a turn for facts. Run again, it replaces what the last extractor made of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, bindparam, delete, insert, literal, select
+from sqlalchemy import Connection, bindparam, insert, literal, select
 
-from bethink import telemetry
-from bethink.facts import reports
+from bethink.facts import refusals, reports
 from bethink.facts.claims import EDIT, PATTERNS, Claim, digest, key
 from bethink.facts.dossier import Dossier
 from bethink.facts.extractors import ByModel, by_patterns
 from bethink.facts.gate import Gate
 from bethink.facts.results import Refusal
-from bethink.facts.tables import refusals
 from bethink.facts.vocabulary import Vocabulary
 from bethink.storage.database import Database
 from bethink.storage.schema import Time, now
@@ -35,11 +33,6 @@ _EARLIER = (
     .where(turns.c.turn < bindparam("turn"))
     .order_by(turns.c.turn.desc())
     .limit(EARLIER_TURNS)
-)
-_CLEAR_REFUSALS = delete(refusals).where(
-    refusals.c.project == bindparam("of_project"),
-    refusals.c.subject == bindparam("of_subject"),
-    refusals.c.turn.in_(bindparam("turns", expanding=True)),
 )
 
 
@@ -87,16 +80,15 @@ class Forming:
         before = [row for row in reversed(rows) if row.conversation == turn.conversation]
         hidden = {number for number, _ in self._forgotten(dossier, [row.turn for row in before])}
         said = [message for row in before if row.turn not in hidden for message in log.from_row(row).messages]
-        return [message for message in said if message.role in ("user", "assistant") and message.content][
-            -_EARLIER_MESSAGES:
-        ]
+        spoken = [message for message in said if message.role in ("user", "assistant") and message.content]
+        return spoken[-_EARLIER_MESSAGES:]
 
     def _write(self, dossier: Dossier, sifted: dict[int, tuple[list[Claim], list[Refusal]]]) -> bool:
         """Gives whether any claim changed."""
         numbers = list(sifted)
         proposed = {(claim.turn, claim.meaning): claim for passed, _ in sifted.values() for claim in passed}
         stamp = dossier.stamp() if proposed or dossier.of_turns(numbers) else None  # first, as an edit does
-        _replace_refusals(dossier, {number: refused for number, (_, refused) in sifted.items()})
+        refusals.record(dossier, {number: refused for number, (_, refused) in sifted.items()})
         if stamp is None:
             return False
         hidden, edits = self._forgotten(dossier, numbers), dossier.edited()
@@ -120,11 +112,6 @@ def jobs_for(project: str, new: Iterable[Turn]) -> list[Job]:
     return [Job(FORM, project, to_column(turn.subject), turn.offset) for turn in new]
 
 
-def refused(connection: Connection, project: str, subject: str, limit: int) -> list[Refusal]:
-    newest = select(refusals.c.refused).filter_by(project=project, subject=subject).order_by(refusals.c.turn.desc())
-    return [Refusal(**refusal) for held in connection.scalars(newest.limit(limit)) for refusal in held][:limit]
-
-
 def rebuild(connection: Connection, project: str, subject: str | Pool) -> int:
     """Queues the subject's turns to be read again, and gives how many."""
     held = select(turns.c.project, turns.c.subject, turns.c.turn, literal(FORM), literal(now(), Time))
@@ -133,16 +120,6 @@ def rebuild(connection: Connection, project: str, subject: str | Pool) -> int:
         held = held.where(turns.c.subject == to_column(subject))
     queueing = insert(jobs).from_select(["project", "subject", "turn", "kind", "due_at"], held)
     return connection.execute(queueing, execution_options={"preserve_rowcount": True}).rowcount
-
-
-def _replace_refusals(dossier: Dossier, by_turn: Mapping[int, Sequence[Refusal]]) -> None:
-    dossier.connection.execute(_CLEAR_REFUSALS, dossier.owner | {"turns": list(by_turn)})
-    for number, refused in by_turn.items():
-        if refused:
-            row = {"project": dossier.project, "subject": dossier.subject, "turn": number}
-            dossier.connection.execute(insert(refusals), row | {"refused": list(map(asdict, refused))})
-        for refusal in refused:
-            telemetry.count("refusals", reason=refusal.reason)
 
 
 def _as_good(held: Claim, again: Claim | None) -> bool:
@@ -154,19 +131,17 @@ def _undoes(claim: Claim, edits: Sequence[Claim]) -> bool:
     """Whether a claim brings back what a person took out, or doubles what they pinned."""
     about, _, thing = claim.triple
     says = {digest(about), digest(thing)} | (set() if claim.ends else {digest(*claim.triple)})
-    for edit in edits:
-        if edit.barred in says and claim.turn <= edit.barred_through:
-            return True
-        if (claim.turn, claim.ordinal) == (edit.turn, edit.ordinal):  # where another extractor may word it otherwise
-            ours, theirs = set(thing.split()), set(key(edit.object).split())
-            overlaps = claim.start < edit.stop and edit.start < claim.stop
-            if (
-                overlaps
-                if edit.closure == "removed"
-                else claim.ends == edit.ends and (ours <= theirs or theirs <= ours)
-            ):
-                return True
-    return False
+    return any((edit.barred in says and claim.turn <= edit.barred_through) or _rewords(claim, edit) for edit in edits)
+
+
+def _rewords(claim: Claim, other: Claim) -> bool:
+    """Whether it is the other, as another extractor may word it. Of a stub, only its place is left to go by."""
+    if (claim.turn, claim.ordinal) != (other.turn, other.ordinal):
+        return False
+    if other.closure == "removed":
+        return claim.start < other.stop and other.start < claim.stop
+    ours, theirs = set(key(claim.object).split()), set(key(other.object).split())
+    return claim.ends == other.ends and (ours <= theirs or theirs <= ours)
 
 
 def _by_owner(claimed: Iterable[Job]) -> list[tuple[tuple[str, str], list[Job]]]:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, time
 from functools import cached_property
 from uuid import uuid4
@@ -49,13 +49,8 @@ class Gate:
     def __init__(
         self, turn: Turn, vocabulary: Vocabulary, extractor: str, earlier: str = "", wary: bool = True
     ) -> None:
-        self._turn, self._vocabulary, self._extractor, self._earlier, self._wary = (
-            turn,
-            vocabulary,
-            extractor,
-            earlier,
-            wary,
-        )
+        self._turn, self._vocabulary, self._extractor = turn, vocabulary, extractor
+        self._earlier, self._wary = earlier, wary
         self._heard: dict[int, set[str]] = {}
         self._statements: dict[int, list[tuple[int, int]]] = {}
 
@@ -181,7 +176,9 @@ class Gate:
 
     @cached_property
     def _passages(self) -> list[tuple[int, int]]:
-        return list(_starts(self._turn))
+        """The message of each, and where in that it starts."""
+        messages = enumerate(self._turn.messages)
+        return [(ordinal, start) for ordinal, message in messages for start, _ in split(message.content)]
 
 
 def names_something(text: str) -> bool:
@@ -215,10 +212,6 @@ def replaces(predicate: Predicate, about: str, said: bool | None) -> bool:
     if predicate.cardinality.startswith("usually") and said is not None:
         return said
     return predicate.cardinality.endswith("one")
-
-
-def _starts(turn: Turn) -> Iterator[tuple[int, int]]:
-    return ((ordinal, start) for ordinal, message in enumerate(turn.messages) for start, _ in split(message.content))
 
 
 def _terms(text: str) -> set[str]:

@@ -7,10 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from bethink import (
-    ledger,
-    tokens,  # noqa: F401  # its table is erased too
-)
+from bethink import ledger, tokens  # noqa: F401  # the table of tokens is erased too
 from bethink.facts import borrowing, forming, reports
 from bethink.facts.dossier import Dossier
 from bethink.history import summaries

@@ -42,9 +42,9 @@ def forget(runtime: Runtime, project: str, subject: Subject, what: str, speaker:
             claim for claim in edit.index.claims if claim.closure != "removed" and claim.turn in index.first_of_turn
         ]
         meant = _meant(claims, asked, speaker, runtime.vocabulary)
-        places = _holding(index, asked, _MOST_WORDS) if len(asked) > 1 or not meant else set()
         if meant is None:
             return Forgotten(0, 0)
+        places = _holding(index, asked, _MOST_WORDS) if len(asked) > 1 or not meant else set()
         if not meant:
             places = places or _paraphrased(ranking)
             places &= _holding(index, names, 1) if (names := term_set(" ".join(_SPECIFIC.findall(what)))) else places
@@ -84,11 +84,8 @@ def _fit(claim: Claim, asked: set[int], speaker: str | None, predicate: Predicat
         return 4
     if not (about & asked or (claim.own and (speaker is None or key(speaker) == key(claim.about)))):
         return 0
-    rest, kind, quoted = (
-        asked - about,
-        term_set(f"{predicate.name} {predicate.phrase} {claim.detail}"),
-        term_set(claim.quote),
-    )
+    rest, quoted = asked - about, term_set(claim.quote)
+    kind = term_set(f"{predicate.name} {predicate.phrase} {claim.detail}")
     beyond, synonyms = rest - thing, term_set(predicate.asked_as)
     # "My sister lives in Graz" names the sister, but is not about having one.
     if thing & rest and predicate.theme != "family" and thing <= rest:
