@@ -67,8 +67,9 @@ class Edit:
             unquoted: Others whose quotes must shrink to their own objects.
             entity: The name that is being purged, if that is why they go.
         """
-        owner = {"project": self.dossier.project, "subject": self.dossier.subject}
-        connection, last_turn = self.dossier.connection, self.dossier.state().last_turn
+        if not (doomed or unquoted):
+            return
+        connection, owner, last_turn = self.dossier.connection, self.dossier.place, self.dossier.state().last_turn
         ended = defaultdict(list)
         for spell in self.index.spells(ROLES):
             ended[spell.ended_by and spell.ended_by.id].append(spell.claims[0].id)
