@@ -80,6 +80,13 @@ def test_what_the_model_sees_is_left_out_and_what_memory_lacks_is_named(path):
         assert ([turn.offset for turn in context.turns], context.lacking) == ([0, 1], (1,))
 
 
+def test_a_recent_text_hides_as_many_tellings_as_the_model_sees(local):
+    local.observe_many([{"messages": [user("Go on."), assistant("Very well.")]}] * 5, subject="ann")
+    for seen, shown in ((0, 5), (2, 3), (5, 0), (9, 0)):
+        context = local.context(subject="ann", recent=[user("Go on."), assistant("Very well.")] * seen)
+        assert len(context.turns) == shown
+
+
 def test_turns_go_by_their_time_and_an_outdated_one_is_not_picked(local):
     tell(local, "I live in Porto now, since 2024.", occurred_at=day(2024, 6, 1))
     tell(local, "I live in Leeds, since 2019.", occurred_at=day(2020, 1, 1))

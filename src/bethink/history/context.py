@@ -1,6 +1,7 @@
 """A long conversation within a budget: summaries of its older turns, and the newest word for word."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -109,14 +110,12 @@ def assemble(
 
 def _unseen(thread: Thread, recent: Sequence[str]) -> int:
     """How many turns come before those that the model already sees. A text that it sees once hides one telling."""
-    stop, seen = len(thread), list(map(hash, recent))
-    while stop and seen:
-        span = thread.span(stop - 1, stop)
-        messages = {thread.entry(at).ordinal: thread.fields[Field.MESSAGE, at] for at in range(span.start, span.stop)}
-        if not set(messages.values()) <= set(seen):
+    stop, seen = len(thread), Counter(map(hash, recent))
+    while stop:
+        messages = set(thread.fields[Field.MESSAGE, thread.span(stop - 1, stop)].tolist())
+        if not all(seen[message] for message in messages):
             break
-        for message in set(messages.values()):
-            seen.remove(message)
+        seen.subtract(messages)
         stop -= 1
     return stop
 
