@@ -21,6 +21,7 @@ LAYERS = """
     turns tokens
     indexing models ledger
     storage arguments telemetry threads
+    paths
     errors forks limits paging periods subjects
 """
 """From the top. A package or module imports only from the lines below its own."""

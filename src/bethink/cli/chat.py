@@ -39,7 +39,7 @@ def chat(
 
     openai = import_module("openai")
     plain = client_for(url)
-    client = with_memory(
+    client: Any = with_memory(
         plain, memory, subject=whose(subject), scope=None, conversation=str(uuid4()), compaction=Compaction()
     )
     history: list[Any] = [{"role": "system", "content": system}] * bool(system)

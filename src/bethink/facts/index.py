@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from bethink.facts import timeline
@@ -40,11 +41,14 @@ class FactIndex(Index):
         self._slots: defaultdict[Slot, list[int]] = defaultdict(list)
         self._slot_of: list[Slot] = []
         self._timelines: dict[Slot, dict[str, Spell]] = {}
+        self._located = np.zeros(0, np.intp)
+        self._facts: dict[Spell, Fact] = {}
+        self._ended: list[Spell] | None = None
         self._past: tuple[datetime | None, dict[Slot, dict[str, Spell]]] = None, {}
 
     @property
     def size(self) -> int:
-        return 2_000 + 2_500 * len(self.claims) + self.postings.size
+        return 2_000 + 3_000 * len(self.claims) + self.postings.size
 
     def spell(self, number: int, as_known_at: datetime | None = None) -> Spell | None:
         """The spell that a claim is evidence of, if it is believed and states something."""
@@ -54,6 +58,19 @@ class FactIndex(Index):
         for slot in self._slots:
             if slot[0] in roles:
                 yield from dict.fromkeys(self._timeline(slot, as_known_at).values())
+
+    def fact(self, spell: Spell, as_known_at: datetime | None = None) -> Fact:
+        if as_known_at:
+            return to_fact(spell, self.subject, as_known_at)
+        return self._facts.get(spell) or self._facts.setdefault(spell, to_fact(spell, self.subject))
+
+    def ended(self, as_known_at: datetime | None = None) -> list[Spell]:
+        """The person's own spells that a later claim of theirs has closed."""
+        if self._ended is not None and not as_known_at:
+            return self._ended
+        ended = [spell for spell in self.spells(["user"], as_known_at) if spell.ended_by and spell.claims[0].own]
+        self._ended = self._ended if as_known_at else ended
+        return ended
 
     def facts(
         self,
@@ -65,9 +82,18 @@ class FactIndex(Index):
         """Takes the lock itself."""
         with self.lock:
             spells = self.spells(roles, as_known_at)
-            return [
-                to_fact(spell, self.subject, as_known_at) for spell in spells if include_ended or spell.holds(as_of)
-            ]
+            return [self.fact(spell, as_known_at) for spell in spells if include_ended or spell.holds(as_of)]
+
+    def located(self, turns: NDArray[np.int64]) -> NDArray[np.intp]:
+        """The number of each claim's passage, or -1. `turns` is the turn of each of the subject's passages."""
+        if len(self._located) == len(self.claims):
+            return self._located
+        turn, passage = self.places[:, len(self._located) : len(self.claims)]
+        first = turns.searchsorted(turn)
+        located = np.concatenate([self._located, np.where(turns.take(first, mode="clip") == turn, first + passage, -1)])
+        if turn.max() <= turns[-1]:  # else the passages have yet to be read
+            self._located = located
+        return located
 
     def outdated(
         self, turn: int, passage: int, as_of: datetime | None = None, as_known_at: datetime | None = None
@@ -103,7 +129,7 @@ class FactIndex(Index):
             self._timelines.pop(self._slot_of[number], None)
             if claim.pins or claim.standing:
                 self.standing.add(number)
-        self._past, self._first_naming = (None, {}), {}
+        self._past, self._first_naming, self._facts, self._ended = (None, {}), {}, {}, None
         if new := self.claims[first:]:
             self.postings.add(first, list(_terms(new, vocabulary)))
             self.places = with_room(self.places, len(self.claims), axis=1)

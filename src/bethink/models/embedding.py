@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bethink import forks, telemetry
 from bethink.errors import ModelUnavailableError, describe
+from bethink.indexing.vectors import Vectors
 
 Embedder = Callable[[list[str]], ArrayLike]
 """Takes texts and gives one vector for each. It is called from several threads."""
@@ -37,6 +38,8 @@ class Space:
     width: int
     unrelated: float
     related: float
+    signs_tell: bool
+    """Whether a cosine can be estimated from signs. Not if the vectors are short, sparse or all much alike."""
 
     def similarity(self, cosines: NDArray[Any]) -> NDArray[Any]:
         """Makes `cosines` what the default embedder would give. Some models put all texts between 0.7 and 0.9."""
@@ -75,7 +78,7 @@ class Embedding(forks.Participant):
                     self._tried = True
                     raise
                 name = str(getattr(self._embedder, "name", "callable"))
-                self._space = Space(self._register(name, probes[0]), len(probes[0]), *_mean_cosines(probes))
+                self._space = Space(self._register(name, probes[0]), len(probes[0]), *_character(probes))
             return self._space
 
     def probe(self) -> list[bytes]:
@@ -130,8 +133,13 @@ def unit(vector: bytes) -> NDArray[Any]:
     return values / (np.linalg.norm(values) or 1)
 
 
-def _mean_cosines(probes: Sequence[bytes]) -> tuple[float, float]:
-    units = np.array([unit(probe) for probe in probes])
-    cosines = units[::2] @ units[1::2].T
-    paired = np.eye(len(cosines), dtype=bool)
-    return float(cosines[~paired].mean()), float(cosines[paired].mean())
+def _character(probes: Sequence[bytes]) -> tuple[float, float, bool]:
+    """The mean cosines of unrelated and of related texts, and whether estimates err by little beside the gap."""
+    told, asked = Vectors(), probes[1::2]
+    told.put(range(len(asked)), probes[::2])
+    cosines, estimates = (
+        np.nan_to_num([measure(vector, len(asked)) for vector in asked]) for measure in (told.cosines, told.estimates)
+    )
+    paired = np.eye(len(asked), dtype=bool)
+    unrelated, related = float(cosines[~paired].mean()), float(cosines[paired].mean())
+    return unrelated, related, bool(np.abs(estimates - cosines)[~paired].mean() < 0.15 * (related - unrelated))

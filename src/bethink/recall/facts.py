@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bethink.facts.claims import key
 from bethink.facts.index import FactIndex, has_come
-from bethink.facts.results import Fact, to_fact
+from bethink.facts.results import Fact
 from bethink.facts.timeline import Spell
 from bethink.indexing.postings import rarity
 from bethink.recall import relevance
@@ -42,10 +42,8 @@ class Source:
     @classmethod
     def of(cls, index: FactIndex, ask: Ask, ranking: Ranking, which: int) -> "Source":
         start, stop = ranking.corpus.starts[which : which + 2]
-        turns = ranking.corpus.indexes[which].fields[Field.TURN, : stop - start]
-        turn, passage = index.places[:, : len(index.claims)]
-        first = turns.searchsorted(turn)
-        return cls(index, ask, ranking, np.where(turns.take(first, mode="clip") == turn, start + first + passage, -1))
+        places = index.located(ranking.corpus.indexes[which].fields[Field.TURN])
+        return cls(index, ask, ranking, np.where((places >= 0) & (places < stop - start), start + places, -1))
 
     def spell(self, number: int) -> Spell | None:
         """The claim's spell, if it holds at the time asked about and this claim may be read."""
@@ -56,7 +54,7 @@ class Source:
         return spell if spell and spell.holds(self.ask.as_of) else None
 
     def fact(self, spell: Spell) -> Fact:
-        return to_fact(spell, self.index.subject, self.ask.as_known_at)
+        return self.index.fact(spell, self.ask.as_known_at)
 
     def everything(self) -> list[Fact]:
         """The person's own and main facts first, then the most often said, then the newest."""
@@ -102,15 +100,16 @@ class Source:
 
     def echoes_the_past(self, text: str, said_at: datetime) -> bool:
         """Whether the assistant was telling the person of a fact of theirs that has since ended."""
-        return any(said_at < told and thing.search(text) for thing, told in self._ended) and bool(_YOU.search(text))
+        lowered = text.lower()
+        named = (thing for thing, told in self._ended if thing in lowered and said_at < told)
+        return any(re.search(rf"\b{re.escape(thing)}\b", lowered) for thing in named) and bool(_YOU.search(text))
 
     @cached_property
-    def _ended(self) -> list[tuple[re.Pattern[str], datetime]]:
-        as_of = self.ask.as_of
+    def _ended(self) -> list[tuple[str, datetime]]:
         return [
-            (re.compile(rf"\b{re.escape(spell.claims[0].object)}\b", re.IGNORECASE), spell.ended_by.said_at)
-            for spell in self.index.spells(["user"], self.ask.as_known_at)
-            if spell.ended_by and spell.claims[0].own and has_come(spell.valid_until, as_of)
+            (spell.claims[0].object.lower(), spell.ended_by.said_at)
+            for spell in self.index.ended(self.ask.as_known_at)
+            if spell.ended_by and has_come(spell.valid_until, self.ask.as_of)
         ]
 
 

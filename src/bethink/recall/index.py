@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from bethink.indexing import words
 from bethink.indexing.cache import Index
 from bethink.indexing.postings import Postings
-from bethink.indexing.vectors import Floats, Vectors, with_room
+from bethink.indexing.vectors import with_room
+from bethink.recall.meanings import Meanings
 from bethink.storage.schema import microseconds
 from bethink.turns.messages import ROLES, Role
 
@@ -90,17 +91,16 @@ class SubjectIndex(Index):
         self.last_turn = -1
         self.revision = 0
         self.postings = Postings()
-        self.vectors = Vectors()
+        self.meanings = Meanings()
         self.first_of_turn: dict[int, int] = {}
         self.roles: set[Role] = set()
+        self.terms = 0  # in all passages
+        self.has_forgotten = False
         self.speakers: defaultdict[str, set[int]] = defaultdict(set)  # by each word of their names
         self._fields = np.zeros((len(Field), 0), np.int64)
         self._sources: list[Source] = []  # of each passage, as is the next
         self._messages: list[str] = []
         self._names: dict[int, str | None] = {0: None}  # by their hashes
-        self._stories = Vectors()
-        self._tellers = np.zeros(0, np.intp)  # the passage of each story
-        self._story_of: dict[int, int] = {}
         self._sittings: dict[tuple[str | None, bool], _Sitting] = {}
         self._tagged: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._untagged: list[Source] = []  # until a read has a filter
@@ -115,8 +115,7 @@ class SubjectIndex(Index):
 
     @property
     def size(self) -> int:
-        arrays = self._fields.nbytes + self.postings.size + self.vectors.size + self._stories.size
-        return 4_000 + self._objects_size + 100 * len(self._story_of) + arrays
+        return 4_000 + self._objects_size + self._fields.nbytes + self.postings.size + self.meanings.size
 
     def entry(self, place: int) -> Entry:
         """Needs no lock."""
@@ -159,23 +158,10 @@ class SubjectIndex(Index):
             distances = self._fields[Field.BACK, following]
             self._fields[Field.AHEAD, following - distances] = distances
             self.postings.add(first, terms)
+            self.terms += int(self._fields[Field.LENGTH, first:here].sum())
+            self.has_forgotten |= bool(self._fields[Field.FORGOTTEN, first:here].any())
             self._messages += contents
             self._sources += sources
-
-    def put(self, places: Sequence[int], vectors: Sequence[bytes], stories: Sequence[bytes | None]) -> None:
-        """Gives passages their vectors, and those of their stories."""
-        self.vectors.put(places, vectors)
-        if told := {place: story for place, story in zip(places, stories, strict=True) if story}:
-            rows = [self._story_of.setdefault(place, len(self._story_of)) for place in told]
-            self._stories.put(rows, list(told.values()))
-            self._tellers = with_room(self._tellers, len(self._story_of))
-            self._tellers[rows] = list(told)
-
-    def cosines(self, vector: bytes | None, count: int) -> Floats:
-        """For each of the first `count` passages, the cosine to it or to its story, whichever is nearer."""
-        cosines, tellers = self.vectors.cosines(vector, len(self)), self._tellers[: len(self._story_of)]
-        cosines[tellers] = np.fmax(cosines[tellers], self._stories.cosines(vector, len(tellers)))
-        return cosines[:count]
 
     def saying(self, contents: Iterable[str]) -> NDArray[np.intp]:
         """The passages of messages that have any of these contents."""

@@ -80,7 +80,7 @@ def catch_up(embedding: Embedding, indexes: Sequence[SubjectIndex]) -> bool:
     """
     allowance, complete = _CATCH_UP, True
     for index in indexes:
-        waiting = index.vectors.missing(len(index)).tolist()
+        waiting = index.meanings.whole.missing(len(index)).tolist()
         if waiting and allowance and (index.cold or len(index) <= _SHORT_HISTORY):
             waiting, newest = waiting[:-allowance], waiting[-allowance:]
             allowance -= len(newest)
@@ -90,7 +90,7 @@ def catch_up(embedding: Embedding, indexes: Sequence[SubjectIndex]) -> bool:
                 telemetry.report("embedder", error)
                 return False
             with index.lock:
-                index.put(newest, *zip(*found, strict=True))
+                index.meanings.put(newest, *zip(*found, strict=True))
         index.cold = False
         complete &= not waiting
     return complete
@@ -116,5 +116,5 @@ def _read_vectors(connection: Connection, index: SubjectIndex, project: str, sta
     for rows in connection.execute(_VECTORS, span | {"embedder": space.id}).partitions(_AT_ONCE):
         firsts = index.first_of_turn  # which lacks a turn if the subject was erased and began anew
         if found := [(firsts[turn] + number, *vectors) for turn, number, *vectors in rows if turn in firsts]:
-            index.put(*zip(*found, strict=True))
+            index.meanings.put(*zip(*found, strict=True))
     index.revision = state.revision

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bethink.indexing.postings import Hits, Ints, rarity
+from bethink.indexing.postings import Hits, Ints, firsts, rarity
 from bethink.models.embedding import Space
 from bethink.periods import Period
 from bethink.recall.corpus import Corpus
@@ -49,19 +49,19 @@ class Survey:
     signals: Signals
 
 
-def survey(query: Query, corpus: Corpus, similarity: Array) -> Survey:
-    """`similarity` is NaN where there is no vector, and is filled in there from the words."""
+def survey(query: Query, corpus: Corpus, similarity: Array, unembedded: Array) -> Survey:
+    """Fills in `similarity` from the words, for the passages that are `unembedded`."""
     count, hits, length = len(corpus), corpus.hits(query.terms), corpus[Field.LENGTH]
     holders = np.diff(hits.term.searchsorted(np.arange(len(query.terms) + 1)))
     weight = rarity(holders, count) * query.emphasis
     share = weight / (weight.sum() or 1)
     known, shares = float(share @ (holders > 0)), share[hits.term]
     words = np.zeros(count, np.float32)
-    relative = length[hits.document] * (count / (length.sum() or 1))
+    relative = length[hits.document] * (count / (corpus.terms or 1))
     np.add.at(words, hits.document, _bm25(shares, hits.count, relative).astype(np.float32))
     words *= known / (words.max() or 1)
-    if (unknown := np.isnan(similarity)).any():
-        similarity[unknown] = 0.1 + 0.5 * np.bincount(hits.document, shares, count)[unknown]
+    if unembedded.any():
+        similarity[unembedded] = 0.1 + 0.5 * np.bincount(hits.document, shares, count)[unembedded]
     signals = {
         "words": words,
         "meaning": similarity,
@@ -107,13 +107,9 @@ def second_step(corpus: Corpus, places: Ints, scores: Array, space: Space) -> Si
 def _from_neighbours(surveyed: Survey, places: Ints, hits: Hits, row: Array) -> Signals:
     """An answer often has none of the question's words, while the message that drew it out has them."""
     corpus, count, words, meaning = surveyed.corpus, len(places), surveyed.signals["words"], surveyed.signals["meaning"]
-    here = np.concatenate([places, hits.document])
-    before, after = corpus.neighbours(here, Field.BACK), corpus.neighbours(here, Field.AHEAD)
-    around = np.array(
-        [here, before, after, corpus.neighbours(before, Field.BACK), corpus.neighbours(after, Field.AHEAD)]
-    )
+    around = corpus.around(np.concatenate([places, hits.document]))
     pairs = np.sort(row[around[:, count:]] + hits.term * (count + 1), axis=None)
-    term, holder = np.divmod(pairs[_firsts(pairs)], count + 1)
+    term, holder = np.divmod(pairs[firsts(pairs)], count + 1)
 
     near = around[1:4, :count]
     exists = near != around[[0, 0, 1], :count]
@@ -125,7 +121,7 @@ def _from_neighbours(surveyed: Survey, places: Ints, hits: Hits, row: Array) -> 
         "answers_a_match": words[before] * asked,
         "continues_a_match": words[two_before] * exists[2],
         "words_nearby": np.bincount(holder, surveyed.share[term], count + 1)[:count],
-        "meaning_nearby": np.where(exists, meaning[near], meaning.mean()).sum(axis=0) / 3,
+        "meaning_nearby": np.where(exists, meaning[near], meaning[:: 1 + len(meaning) // 2_000].mean()).sum(axis=0) / 3,
     }
 
 
@@ -134,10 +130,10 @@ def _from_sitting(surveyed: Survey, sitting: Array, meaning: Array, hits: Hits, 
     count = len(sitting)
     pairs = hits.term * count + within
     order = pairs.argsort(kind="stable")
-    firsts = _firsts(pairs[order])
-    first = order[firsts]
+    starts = firsts(pairs[order])
+    first = order[starts]
     share = surveyed.share[hits.term[first]]
-    words = np.bincount(within[first], _bm25(share, np.add.reduceat(hits.count[order], firsts), 1), count)
+    words = np.bincount(within[first], _bm25(share, np.add.reduceat(hits.count[order], starts), 1), count)
     nearest = np.full(count, -1, meaning.dtype)
     np.maximum.at(nearest, sitting, meaning)
     return {
@@ -169,11 +165,6 @@ def _from_kind(query: Query, corpus: Corpus, places: Ints, known: Signals) -> Si
 def _bm25(weight: Array, times: Array, length: Array | float) -> Array:
     """`length` is a multiple of the usual."""
     return np.asarray(weight * times / (times + 0.54 + 0.36 * length))  # k1 = 0.9, b = 0.4
-
-
-def _firsts(ordered: Array) -> Ints:
-    """Where each run of equal values begins."""
-    return np.flatnonzero(np.concatenate([ordered[:1] >= 0, ordered[1:] != ordered[:-1]]))
 
 
 def _has(traits: Array, trait: Trait) -> Array:
