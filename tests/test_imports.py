@@ -19,7 +19,8 @@ LAYERS = """
     runtime remote
     facts procedures
     turns tokens
-    indexing models ledger
+    models ledger
+    indexing
     storage arguments telemetry threads
     paths
     errors forks limits paging periods subjects

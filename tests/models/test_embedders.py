@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bethink import Memory, ModelUnavailableError, OpenAIEmbedder
+from bethink.models.embedding import Embedding
 from bethink.models.minilm import MiniLM
 from tests.support import CORK, GARDENING, WHERE, Watched, connect, endpoint, output, python, run_of, tell, texts, user
 
@@ -112,3 +113,10 @@ def test_an_openai_compatible_endpoint_embeds(path):
         refusals.append(True)
         with pytest.raises(ModelUnavailableError, match="HTTP 429"):
             tell(memory, "More")
+
+
+@pytest.mark.parametrize(
+    ("bend", "tells"), [(lambda v: v, True), (lambda v: v + 1, False), (lambda v: v * (v > 0.4), False)]
+)
+def test_cosines_are_estimated_only_for_an_embedder_whose_signs_tell(bend, tells):
+    assert Embedding(lambda texts: bend(MiniLM()(texts)), lambda *_: 1).load().signs_tell == tells

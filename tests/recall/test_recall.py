@@ -300,3 +300,19 @@ def test_readers_and_writers_in_many_threads_keep_people_apart(memory):
 def test_a_wrong_argument_is_named(local, wrong):
     with pytest.raises(InvalidArgumentError, match=f"^{next(iter(wrong))}"):
         local.recall(**{"question": WHERE, "subject": "ann"} | wrong)
+
+
+def test_what_was_mentioned_in_passing_is_as_near_as_if_it_were_said_alone(store):
+    aside = "I adopted a greyhound on Saturday."
+    rambling = (
+        "I'm looking for a spreadsheet to track my household spending, with a column for every month of the year. "
+        f"{aside} Could you lay one out with formulas for the totals?"
+    )
+    with Memory(store, worker=False) as memory:
+        memory.observe([user(rambling), user(aside)], subject="ann")
+    for worker in (False, True):  # embedded by the read itself, and as stored
+        with Memory(store, worker=worker) as memory:
+            if worker:
+                memory.settle()
+            first, second = memory.search("Do I have a pet?", subject="ann")
+            assert first.similarity == second.similarity

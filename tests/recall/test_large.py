@@ -1,0 +1,57 @@
+"""What holds when there are more passages than are scored in full."""
+
+import random
+
+import pytest
+
+from bethink import SHARED, Memory
+from bethink.recall import shortlist
+from tests.support import CORK, GARDENING, WHERE, assistant, day, tell, texts, user
+
+QUESTIONS = [WHERE, "What happened to my roses in the rain?", "How is the pond?", "What is the dog called?"]
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    chance = random.Random(0)
+    with Memory(tmp_path_factory.mktemp("large") / "memory.db") as memory:
+        for subject in ("ann", SHARED):
+            turns = [
+                {"messages": [user(" ".join(chance.sample(GARDENING, 2)))], "metadata": {"plot": number % 100}}
+                for number in range(700)
+            ]
+            memory.observe_many(turns, subject=subject, occurred_at=day(2024, 5, 1))
+        memory.observe([assistant("What is your dog called?"), user("Biscuit")], subject="ann", conversation="dog")
+        tell(memory, CORK, conversation="news")
+        yield memory
+
+
+@pytest.fixture(params=["exact", "estimated"])
+def large(request, crowded, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXACT_UP_TO", 10**6 if request.param == "exact" else 0)
+    return crowded
+
+
+def test_a_paraphrase_and_a_bare_answer_are_found_in_a_crowd(large):
+    assert large.search(WHERE, subject="ann")[0].text == CORK
+    assert "Biscuit" in texts(large.search("What is the dog called?", subject="ann", limit=3))
+
+
+def test_a_filter_finds_all_that_it_matches_however_far_off(large):
+    found = large.search("How is the pond?", subject="ann", where={"plot": 7}, limit=100)
+    assert [passage.metadata["plot"] for passage in found] == [7] * 14
+
+
+def test_a_long_list_and_a_large_budget_are_filled(large):
+    assert len(large.search("How is the pond?", subject="ann", limit=1000)) == 1000
+    assert len(large.recall("What happened in my garden?", subject="ann", max_characters=60_000).passages) > 300
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_estimates_change_neither_the_best_passages_nor_their_similarity(crowded, monkeypatch, question):
+    def best():
+        return {passage.text: passage.similarity for passage in crowded.search(question, subject="ann", limit=3)}
+
+    exact = best()
+    monkeypatch.setattr(shortlist, "EXACT_UP_TO", 0)
+    assert best() == pytest.approx(exact)
