@@ -267,6 +267,17 @@ def test_a_models_report_is_used_only_while_it_is_faithful_and_current(local, se
     assert triples(local.facts.reports(subject="ann")[0].facts)[0] == ("speaker", "prefers", "chess")
 
 
+def test_reports_are_written_again_from_what_an_erasure_leaves(local, server):
+    server.summaries = {"tastes": "Fond of jazz, figs and hills."}
+    for thing in ("chess", "jazz", "figs", "hills"):
+        local.facts.add("prefers", thing, subject="ann")
+    local.settle()
+    oldest = min(local.turns.list(subject="ann"), key=lambda turn: turn.offset)
+    assert local.erase(subject="ann", turns=[oldest.id]).clean
+    local.settle()
+    assert local.facts.reports(subject="ann")[0].summary == "Fond of jazz, figs and hills."
+
+
 def test_an_edit_that_changes_no_fact_leaves_a_models_reports_alone(path, server):
     server.summaries = {"tastes": "Fond of jazz, figs and hills."}
     with Memory(path, model=server.model) as memory:

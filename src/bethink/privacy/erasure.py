@@ -53,7 +53,9 @@ def erase(
         for doomed in steps:
             deleted.update(_delete(connection, doomed))
         for subject in sorted({doomed.subject or "" for doomed in steps if doomed.part and doomed.part.turns}):
-            deleted["subjects"] += removal.recount(connection, project, subject)
+            deleted["subjects"] += (gone := removal.recount(connection, project, subject))
+            if deleted["reports"] and not gone:  # they may have told of the erased turns
+                reports.queue_after(connection, queue.Job(reports.WRITE, project, subject))
             queue.restart(connection, project, subject, _READ_OTHER_TURNS)
         for doomed in steps:
             for kind, table, rows in doomed_rows(doomed):
