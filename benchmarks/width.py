@@ -128,6 +128,7 @@ class Store(ExitStack):
 
 
 def after(_, call):
+    """The call, once what stands before it has been done."""
     return call
 
 
@@ -149,6 +150,10 @@ CALLS = {
     "observe": (FLAT, lambda s, m: partial(m.observe, says(), key=uuid4(), **ANN)),
     "recall": (GROWS, lambda s, m: partial(m.recall, QUESTION, **ANN)),
     "recall: after a write": (GROWS, lambda s, m: after(s.fact(), partial(m.recall, QUESTION, **ANN))),
+    "recall: after an erasure": (
+        GROWS,
+        lambda s, m: after(m.erase(turns=[s.turn().id]), partial(m.recall, QUESTION, **ANN)),
+    ),
     "recall: with themes": (GROWS, lambda s, m: partial(m.recall, "What do I own?", themes=True, **ANN)),
     "recall: as known then": (GROWS, lambda s, m: partial(m.recall, QUESTION, as_known_at=datetime.now(UTC), **ANN)),
     "search": (GROWS, lambda s, m: partial(m.search, QUESTION, **ANN)),
