@@ -58,9 +58,9 @@ SESSION_BYTES = 64 * 2**20
 
 ERASED_TURNS = 100_000
 """Ids in one call of `erase`."""
-IMPORT_ROWS = 2_000_000
+IMPORT_ROWS = 500_000
 """In one section of an export."""
-IMPORT_CHARACTERS = 1_000_000_000
+IMPORT_CHARACTERS = 250_000_000
 """All of an export, as JSON."""
 
 DOCUMENT_BYTES = 64 * 2**20

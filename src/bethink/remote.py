@@ -69,9 +69,9 @@ class Remote(forks.Participant):
         if self._given is None:
             self._client.close()
 
-    def post(self, path: str, project: str, body: str, repeatable: bool) -> bytes:
+    def post(self, path: str, project: str, content: bytes, repeatable: bool) -> bytes:
         """Gives the body of the answer, or raises the error that the server did."""
-        content, headers = body.encode(), self._headers(project)
+        headers = self._headers(project)
         if len(content) > limits.LARGE_BODY:
             raise errors.LimitError(
                 f"This call is above a server's limit of {limits.LARGE_BODY:,} bytes. Make several."

@@ -83,8 +83,9 @@ class Operation:
     def send(self, remote: Remote, project: str, arguments: Arguments) -> Any:
         given = {name: value for name, value in arguments.items() if value is not self.parameters[name].default}
         given |= self.outgoing(given, remote.redact) if self.outgoing else {}
+        to_json = self.request.__pydantic_serializer__.to_json  # as bytes: a str may take four for each character
         try:
-            body = self.request.model_construct(**given).model_dump_json(exclude_unset=True)
+            body = to_json(self.request.model_construct(**given), exclude_unset=True)
         except PydanticSerializationError:
             raise InvalidArgumentError("arguments: hold something that is not JSON") from None
         answer = remote.post(self.path, project, body, self.repeatable)

@@ -21,6 +21,11 @@ def with_room(array: NDArray[Any], length: int, axis: int = 0) -> NDArray[Any]:
     return grown
 
 
+def pairwise(rows: Floats) -> Floats:
+    """Their dot products. Not a matrix product, for which BLAS starts threads that spin on other cores afterwards."""
+    return np.asarray(np.vecdot(rows[:, None], rows))
+
+
 class Rows(NamedTuple):
     """Some vectors. Their products are whole numbers, so no result depends on the processor."""
 
@@ -86,8 +91,7 @@ class Vectors:
     def among(self, documents: Sequence[int]) -> Floats:
         """The cosines between these documents, NaN where one has no vector."""
         values, scale = self.first(max(documents, default=0) + 1, self._values.shape[1]).take(np.array(documents, int))
-        exact = values.astype(np.float32)
-        return np.asarray(exact @ exact.T * np.outer(scale, scale))
+        return np.asarray(pairwise(values.astype(np.float32)) * np.outer(scale, scale))
 
     def cosines(self, vector: bytes | None, count: int) -> Floats:
         """The cosine of `vector` to each of the first `count` documents, NaN where either side has nothing to say."""

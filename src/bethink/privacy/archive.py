@@ -158,17 +158,19 @@ def _require_ours(export: object) -> None:
         raise InvalidExportError("export.version: not one that this release can read. Upgrade Bethink.")
 
 
-def _text(sections: Mapping[str, Any]) -> str:
-    """Row by row, so that too much is refused before it is all copied."""
-    parts, size = [], 0
+def _text(sections: Mapping[str, Any]) -> bytearray:
+    """Row by row, so that too much is refused before it is all copied. As UTF-8, since one emoji quadruples a str."""
+    text, size = bytearray(b"{"), 0
     for name in Sections.__annotations__:
-        rows = []
-        for row in sections[name]:
-            rows.append(json.dumps(row, ensure_ascii=False, allow_nan=False))
-            if (size := size + len(rows[-1])) > limits.IMPORT_CHARACTERS:
+        text += f'{"," * (len(text) > 1)}"{name}":['.encode()
+        for place, row in enumerate(sections[name]):
+            dumped = json.dumps(row, ensure_ascii=False, allow_nan=False)
+            if (size := size + len(dumped)) > limits.IMPORT_CHARACTERS:
                 raise LimitError(f"export: larger than the limit of {limits.IMPORT_CHARACTERS:,} characters of JSON")
-        parts.append(f'"{name}":[{",".join(rows)}]')
-    return f"{{{','.join(parts)}}}"
+            text += b"," * bool(place) + dumped.encode()
+        text += b"]"
+    text += b"}"
+    return text
 
 
 def _digest(sections: Mapping[str, Any]) -> str:

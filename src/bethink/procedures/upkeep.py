@@ -59,8 +59,12 @@ def give_verdict(
 def listed(
     connection: Connection, project: str, scope: str, status: Status | None, after: str, limit: int
 ) -> list[Procedure]:
-    query = _with_counts(project, scope).where(procedures.c.id > after).having(func.sum(tallies.c.runs) > 0)
-    rows = connection.execute((query.where(procedures.c.status == status) if status else query).limit(limit))
+    """The page's ids come first: given `id > after` in the join, SQLite reads every later tally for each procedure."""
+    place, held = {"project": project, "scope": scope}, procedures.alias()
+    has_run = select(tallies).filter_by(**place, procedure=held.c.id).where(tallies.c.runs > 0).exists()
+    ids = select(held.c.id).filter_by(**place, **({"status": status} if status else {}))
+    ids = ids.where(held.c.id > after, has_run).order_by(held.c.id).limit(limit)
+    rows = connection.execute(_with_counts(project, scope).where(procedures.c.id.in_(ids)))
     return [_procedure(row) for row in rows]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bethink.indexing import words
+from bethink.indexing.vectors import pairwise
 from bethink.models.embedding import Space
 from bethink.procedures.index import Known, Record, ScopeIndex
 
@@ -92,7 +93,7 @@ def _between(index: ScopeIndex, voters: list[int], space: Space | None) -> Array
     )
     holds = np.zeros((len(voters), column.max(initial=0) + 1), np.float32)
     holds[np.arange(len(voters)).repeat(lengths), column] = 1 / np.sqrt(lengths.repeat(lengths))
-    between = _blend(index.vectors.among(voters), holds @ holds.T, space)
+    between = _blend(index.vectors.among(voters), pairwise(holds), space)
     np.fill_diagonal(between, 1)
     return between
 
