@@ -1,0 +1,1 @@
+"""Bethink beside mem0, LangGraph's store and LanceDB: the same data, the same embedding model."""
