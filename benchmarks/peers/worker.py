@@ -15,12 +15,14 @@ from bethink.models.minilm import MiniLM
 
 ROOT = Path(__file__).parents[2]
 EMBEDDER = ["huggingface-hub", "numpy", "onnxruntime", "regex", "tokenizers"]
-NO_TELEMETRY = {
+QUIET = {
     "MEM0_TELEMETRY": "False",
     "LANGSMITH_TRACING": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "ORT_DISABLE_TELEMETRY": "1",
+    "LANCEDB_LOG": "error",  # else it writes two warnings for each hybrid search
 }
+"""No telemetry, and no logging inside what is timed."""
 
 
 def install(system, keep):
@@ -47,7 +49,7 @@ class Worker:
             [install(system, keep), "-m", __name__, system],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | NO_TELEMETRY | paths,
+            env=os.environ | QUIET | paths,
         )
 
     def __getattr__(self, method):

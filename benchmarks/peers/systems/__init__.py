@@ -10,7 +10,12 @@ NAMES = {"bethink": "Bethink", "mem0": "mem0", "langgraph": "LangGraph", "lanced
 
 REQUIREMENTS = {
     "mem0": ["mem0ai==2.2.1", "qdrant-client==1.21.0", "fastembed==0.10.1", "spacy==3.8.21", "pip"],
-    "langgraph": ["langgraph-checkpoint-sqlite==3.2.0", "langgraph-checkpoint==4.4.2", "sqlite-vec==0.1.9"],
+    "langgraph": [
+        "langgraph-checkpoint-sqlite==3.2.0",
+        "langgraph-checkpoint==4.4.2",
+        "sqlite-vec==0.1.9",
+        "pysqlite3==0.6.2",
+    ],
     "lancedb": ["lancedb==0.42.1", "pyarrow==27.0.0"],
 }
 """Of each peer. mem0 fetches spaCy's model with pip."""

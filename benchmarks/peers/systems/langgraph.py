@@ -1,7 +1,6 @@
 """LangGraph's SQLite store, which searches by meaning alone."""
 
-import sqlite3
-
+import pysqlite3  # since many builds of Python cannot load the extension that the store needs
 from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 
@@ -12,7 +11,7 @@ BATCH = 500  # turns; a batch is one statement, and SQLite limits its parameters
 
 class Store:
     def __init__(self, folder, embed):
-        connection = sqlite3.connect(folder / "store.db", check_same_thread=False, isolation_level=None)
+        connection = pysqlite3.connect(folder / "store.db", check_same_thread=False, isolation_level=None)
         connection.executescript("PRAGMA journal_mode=WAL; PRAGMA mmap_size=2000000000")  # faster than its defaults
         # Its documentation says `fields`, but this store reads `text_fields`, and else embeds the value's JSON.
         index = {"dims": WIDTH, "embed": lambda texts: [row.tolist() for row in embed(texts)], "text_fields": ["text"]}
