@@ -5,10 +5,12 @@ from benchmarks.peers.systems import NAMES
 
 WIDTH, MARGIN, COLUMN, PANEL, ROW = 800, 24, 388, 176, 26
 LABEL, BAR = 84, 160  # the room for a name, and the longest bar
+RANGE = 25  # a bar of more than this many times the shortest is drawn broken
 STYLE = """
 text { font: 13px system-ui, "Segoe UI", Helvetica, Arial, sans-serif; fill: #1f2328 }
 .title, .strong { font-weight: 600 } .title { font-size: 15px } .note { font-size: 12px; fill: #59636e }
 .page { fill: #fff; stroke: #d1d9e0 } .ours { fill: #0969da } .peer { fill: #8c959f } .tail { opacity: .35 }
+.page.gap { stroke: none }
 @media (prefers-color-scheme: dark) {
   text { fill: #f0f6fc } .note { fill: #9198a1 } .page { fill: #0d1117; stroke: #3d444d } .ours { fill: #4493f8 }
 }
@@ -49,12 +51,16 @@ def timed(results, size):
 def bars(title, note, rows):
     """`rows` has for each system a value, a larger one to draw behind it, and their caption."""
     yield f'<text class="title" y="14">{title}</text><text class="note" y="33">{note}</text>'
-    scale = BAR / max(tail for _, tail, _ in rows.values())
+    tails = [tail for _, tail, _ in rows.values()]
+    scale = BAR / min(max(tails), RANGE * min(tails))
     for number, system in enumerate(system for system in NAMES if system in rows):
         value, tail, caption = rows[system]
         colour, weight = ("ours", "strong") if system == "bethink" else ("peer", "plain")
         top = 48 + number * ROW
         yield f'<text class="{weight}" y="{top + 13}">{NAMES[system]}</text>'
+        end = LABEL + min(tail * scale, BAR)
         for style, length in ((f"{colour} tail", tail), (colour, value)):
-            yield f'<rect class="{style}" x="{LABEL}" y="{top}" width="{max(length * scale, 1):.1f}" height="17"/>'
-        yield f'<text class="{weight}" x="{LABEL + tail * scale + 7:.1f}" y="{top + 13}">{caption}</text>'
+            yield f'<rect class="{style}" x="{LABEL}" y="{top}" width="{min(length * scale, BAR):.1f}" height="17"/>'
+        if tail > RANGE * min(tails):
+            yield f'<path class="page gap" d="M{end - 18:.1f} {top - 1}h5l-6 19h-5z"/>'
+        yield f'<text class="{weight}" x="{end + 7:.1f}" y="{top + 13}">{caption}</text>'

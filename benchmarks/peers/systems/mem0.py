@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sqlite3
+import warnings
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,10 +18,12 @@ from benchmarks.peers.systems import PERSON, WIDTH, messages
 
 FILTERS = {"user_id": PERSON}
 
+warnings.filterwarnings("ignore", "Payload indexes have no effect")
+
 
 class Store:
     def __init__(self, folder, embed):
-        assert get_nlp_lemma() and get_nlp_full(), "mem0 needs spaCy's en_core_web_sm, and could not fetch it"  # noqa: PT018
+        assert all([get_nlp_lemma(), get_nlp_full()]), "mem0 needs spaCy's en_core_web_sm, and could not fetch it"
         qdrant = {"path": str(folder / "qdrant"), "on_disk": True, "embedding_model_dims": WIDTH}
         unused = {"provider": "openai", "config": {"api_key": "unused"}}
         config = {"vector_store": {"provider": "qdrant", "config": qdrant}, "llm": unused, "embedder": unused}
