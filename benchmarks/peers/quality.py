@@ -15,7 +15,8 @@ FORMS = {  # LoCoMo has no message long enough to cut, and LongMemEval no names
     "locomo": [Form(passages=False, names=True), Form(passages=False, names=False)],
     "longmemeval": [Form(passages=False, names=False), Form(passages=True, names=False)],
 }
-DEPTHS = (10, 50)  # results to ask for, of which ten are scored: a hybrid search then fuses longer lists
+DEPTHS = {"mem0": (10, 200), "langgraph": (10,), "lancedb": (10, 50)}
+"""Results to ask for, of which ten are scored. A hybrid search then fuses longer lists, which may help or harm."""
 
 
 def measure(run):
@@ -50,7 +51,7 @@ def answers(run, worker, history, form):
     with tempfile.TemporaryDirectory() as folder:
         worker.open(Path(folder), run.vectors)
         worker.time("fill", turns)
-        found = {depth: worker.search(history["questions"], depth) for depth in DEPTHS}
+        found = {depth: worker.search(history["questions"], depth) for depth in DEPTHS[worker.system]}
         worker.close()
     return {depth: [[pieces[place] for place in ids[:10]] for ids in lists] for depth, lists in found.items()}
 
