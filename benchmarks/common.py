@@ -59,7 +59,7 @@ class KeptVectors:
         if row := self._file.execute("SELECT vector FROM kept WHERE text = ?", [key]).fetchone():
             return np.frombuffer(row[0], np.float32)
         vector = MiniLM()([text])[0]
-        self._file.execute("INSERT INTO kept VALUES (?, ?)", [key, vector.tobytes()])
+        self._file.execute("INSERT OR IGNORE INTO kept VALUES (?, ?)", [key, vector.tobytes()])
         return vector
 
 

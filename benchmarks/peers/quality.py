@@ -25,8 +25,8 @@ def measure(run):
 
 
 def of_bethink(run, system):
-    scores = recall.held_out_scores(run.data, run.vectors)
-    return {name: {"held out": at_ten} for name, (at_ten, _) in scores.items()}
+    scores, _ = recall.cross_validate(run.data, run.vectors)
+    return {name: {"held out": score.at_ten} for name, score in scores.items()}
 
 
 def of_peer(run, system):
