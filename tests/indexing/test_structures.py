@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from bethink.indexing.cache import Cache, Index
 from bethink.indexing.postings import Postings
+from bethink.indexing.signs import estimates, signs_of
 from bethink.indexing.vectors import Vectors
 from bethink.indexing.words import TERM
 
@@ -47,7 +48,5 @@ def test_vectors_give_the_cosines_that_floats_would(width, batches, seed):
     with np.errstate(invalid="ignore"):
         expected = floats @ asked / np.linalg.norm(floats, axis=1) / np.linalg.norm(asked)
     assert np.allclose(vectors.cosines(asked.astype(np.int8).tobytes(), 45), expected, atol=1e-5, equal_nan=True)
-    differing = ((floats > 0) != (asked > 0)).mean(axis=1) + 0 * expected
-    assert np.allclose(
-        vectors.estimates(values[45].tobytes(), 45), np.pi * (0.5 - differing), atol=1e-5, equal_nan=True
-    )
+    differing = ((values > 0) != (asked > 0)).mean(axis=1)
+    assert np.allclose(estimates(signs_of(values), values[45]), np.pi * (0.5 - differing), atol=1e-5)

@@ -1,4 +1,4 @@
-"""Cosines between 8-bit vectors: exact ones, and quick estimates."""
+"""Exact cosines between 8-bit vectors."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -43,13 +43,17 @@ class Rows(NamedTuple):
     def read(cls, vectors: Sequence[bytes]) -> "Rows":
         return cls.of(np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1))
 
-    def take(self, rows: NDArray[np.intp] | slice) -> "Rows":
-        return Rows(self.values[rows], self.scale[rows])
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    def take(self, rows: NDArray[np.integer[Any]]) -> "Rows":
+        return Rows(self.values.take(rows, axis=0), self.scale[rows])
 
     def centre(self) -> "Rows":
-        """The one vector that points their mean way."""
-        total = self.values.sum(axis=0, dtype=np.int32, keepdims=True)
-        return Rows.of((total * (127 / (np.abs(total).max(initial=1)))).astype(np.int8))
+        """The one vector that points the way of their mean, from at most 64 of them."""
+        total = self.values[:: 1 + len(self.values) // 64].sum(axis=0, dtype=np.int16, keepdims=True)
+        return Rows.of((total * (127 / np.abs(total).max(initial=1))).astype(np.int8))
 
     def cosines(self, other: "Rows") -> Floats:
         """Of each to the same row of `other`, or to its only one."""
@@ -66,22 +70,21 @@ class Vectors:
         self._values = np.zeros((0, 0), np.int8)
         self._scale = np.zeros(0, np.float32)
         self._held = np.zeros(0, bool)
-        self._signs = np.zeros((0, 0), np.uint64)  # a column for each document
 
     @property
     def size(self) -> int:
-        return self._values.nbytes + self._scale.nbytes + self._held.nbytes + self._signs.nbytes
+        return self._values.nbytes + self._scale.nbytes + self._held.nbytes
 
     def put(self, documents: Sequence[int], vectors: Sequence[bytes]) -> None:
         if vectors:
             self._reach(max(documents) + 1, len(vectors[0]))
             rows = np.array(documents)
-            self._values[rows], self._scale[rows] = new = Rows.read(vectors)
-            self._signs[:, rows], self._held[rows] = _signs(new.values), True
+            self._values[rows], self._scale[rows] = Rows.read(vectors)
+            self._held[rows] = True
 
     def missing(self, count: int) -> NDArray[np.intp]:
         """Those of the first `count` documents that have no vector yet."""
-        return np.flatnonzero(~with_room(self._held, count)[:count])
+        return (~with_room(self._held, count)[:count]).nonzero()[0]
 
     def first(self, count: int, width: int) -> Rows:
         """The vectors of the first `count` documents, not copied."""
@@ -99,32 +102,12 @@ class Vectors:
             return np.full(count, np.nan, np.float32)
         return self.first(count, len(vector)).cosines(Rows.read([vector]))
 
-    def estimates(self, vector: bytes, count: int) -> Floats:
-        """Like `cosines`, but from how many signs differ, which reads an eighth as much."""
-        own, asked = self.first(count, len(vector)), Rows.read([vector])
-        differing = np.zeros(count, np.uint16)
-        for words, word in zip(self._signs, _signs(asked.values), strict=True):
-            differing += np.bitwise_count(words[:count] ^ word)
-        estimates = differing * np.float32(-np.pi / len(vector))
-        estimates += np.pi / 2  # near a right angle, a cosine is the angle by which it is missed
-        np.putmask(estimates, np.isnan(own.scale) | np.isnan(asked.scale), np.nan)
-        return estimates
-
     def _reach(self, count: int, width: int) -> None:
         if self._values.shape[1] != width:  # which is learnt from the first vector
             self._values = np.zeros((len(self._held), width), np.int8)
-            self._signs = _signs(self._values)
         if count > len(self._held):
             self._values, self._held = with_room(self._values, count), with_room(self._held, count)
-            self._signs = with_room(self._signs, count, axis=1)
             self._scale = np.where(self._held, with_room(self._scale, count), np.float32(np.nan))
-
-
-def _signs(values: NDArray[np.int8]) -> NDArray[np.uint64]:
-    """A column of 64-bit words for each vector."""
-    packed = np.zeros((len(values), -(-values.shape[1] // 64) * 8), np.uint8)
-    packed[:, : -(-values.shape[1] // 8)] = np.packbits(values > 0, axis=1)
-    return np.ascontiguousarray(packed.view(np.uint64).T)
 
 
 def _products(first: NDArray[np.int8], second: NDArray[np.int8]) -> Floats:

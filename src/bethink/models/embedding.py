@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bethink import forks, telemetry
 from bethink.errors import ModelUnavailableError, describe
-from bethink.indexing.vectors import Vectors
+from bethink.indexing.signs import estimates, signs_of
+from bethink.indexing.vectors import Rows
 
 Embedder = Callable[[list[str]], ArrayLike]
 """Takes texts and gives one vector for each. It is called from several threads."""
@@ -135,11 +136,9 @@ def unit(vector: bytes) -> NDArray[Any]:
 
 def _character(probes: Sequence[bytes]) -> tuple[float, float, bool]:
     """The mean cosines of unrelated and of related texts, and whether estimates err by little beside the gap."""
-    told, asked = Vectors(), probes[1::2]
-    told.put(range(len(asked)), probes[::2])
-    cosines, estimates = (
-        np.nan_to_num([measure(vector, len(asked)) for vector in asked]) for measure in (told.cosines, told.estimates)
-    )
+    told, asked = Rows.read(probes[::2]), [Rows.read([probe]) for probe in probes[1::2]]
+    cosines = np.nan_to_num([told.cosines(question) for question in asked])
+    guesses = np.array([estimates(signs_of(told.values), question.values[0]) for question in asked])
     paired = np.eye(len(asked), dtype=bool)
     unrelated, related = float(cosines[~paired].mean()), float(cosines[paired].mean())
-    return unrelated, related, bool(np.abs(estimates - cosines)[~paired].mean() < 0.15 * (related - unrelated))
+    return unrelated, related, bool(np.abs(guesses - cosines)[~paired].mean() < 0.15 * (related - unrelated))

@@ -80,8 +80,8 @@ class Corpus:
         parts = [index.meanings.whole.first(len(index), width).take(own) for index, own in self._split(places)]
         return parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def cosines(self, places: Ints, vector: bytes) -> Floats:
-        return np.concatenate([index.meanings.of_some(own, vector) for index, own in self._split(places)])
+    def cosines(self, places: Ints, asked: Rows) -> Floats:
+        return np.concatenate([index.meanings.of_some(own, asked) for index, own in self._split(places)])
 
     def _split(self, places: Ints) -> Iterator[tuple[SubjectIndex, Ints]]:
         """Each run of places in one index, as that index numbers them."""

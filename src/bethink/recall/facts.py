@@ -120,12 +120,12 @@ def standing(sources: Sequence[Source], ask: Ask) -> list[Fact]:
     return own + [fact for fact in shared if fact.pinned]
 
 
-def relevant(sources: Sequence[Source], ask: Ask, ranking: Ranking) -> list[Fact]:
+def relevant(sources: Sequence[Source], ask: Ask, ranking: Ranking, most: int) -> list[Fact]:
     """Best first, with the second hop after the first."""
     if ranking.query.about_everything:
         return [fact for source in sources if source.index.subject != SHARED_COLUMN for fact in source.everything()]
     bar = relevance.needed(ranking)
-    found = [(near, spell, source) for source in sources for near, spell in islice(source.near(bar), _MOST)]
+    found = [(near, spell, source) for source in sources for near, spell in islice(source.near(bar), min(most, _MOST))]
     found.sort(key=lambda entry: -entry[0])
     chosen = {spell: source for near, spell, source in found if near >= _NEARLY * found[0][0]}
     if ask.hops > 1:

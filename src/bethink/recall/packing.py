@@ -25,7 +25,7 @@ class Packer:
         self.framed = written is None
         self._written = written or (lambda item: f"{_line(item)}\n")
         self.passed: list[tuple[LeftOut, Item]] = []
-        self._budget = budget
+        self.budget = budget
         self._room = budget - frame.OVERHEAD * self.framed
         self._kept: dict[object, tuple[Item, str]] = {}
 
@@ -38,7 +38,7 @@ class Packer:
         return _framed((item, line[:-1]) for item, line in self._kept.values())
 
     def fill(self, items: Iterable[Item], share: float = 1) -> None:
-        allowance, misses = min(self._room, int(self._budget * share)), 0
+        allowance, misses = min(self._room, int(self.budget * share)), 0
         for item in items:
             saying = _saying(item)
             twin, twins_line = self._kept.get(saying, (None, ""))

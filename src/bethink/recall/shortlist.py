@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bethink.indexing.postings import Ints
-from bethink.indexing.vectors import Floats
+from bethink.indexing.postings import Ints, firsts
+from bethink.indexing.vectors import Floats, Rows
 from bethink.models.embedding import Space
 from bethink.recall.corpus import Corpus
 from bethink.recall.index import Field
+from bethink.recall.meanings import Meanings
 from bethink.recall.query import Query
 from bethink.recall.signals import Signals, Survey, survey
 
@@ -15,7 +16,7 @@ SHORTEST = 160
 EXACT_UP_TO = 20_000
 """Passages. In a larger corpus, cosines are estimated first, and worked out for a longer list."""
 
-_LONGER = 8  # times the shortlist
+_LONGER = 5  # times the shortlist
 _PROMISE = {  # rough weights, in which words and meaning stand in for the signals that follow from them
     "words": 5,
     "meaning": 9,
@@ -32,40 +33,53 @@ def shortlist(
     query: Query, corpus: Corpus, space: Space | None, vector: bytes | None, eligible: NDArray[np.bool_], size: int
 ) -> tuple[Survey, Ints]:
     """The most promising passages, and the replies to the best of those. Newest first."""
-    size = max(size, SHORTEST)
-    roughly = bool(space and space.signs_tell and len(corpus) > max(EXACT_UP_TO, size * _LONGER))
-    similarity = (
-        np.full(len(corpus), np.nan, np.float32)
-        if space is None or vector is None
-        else (space.similarity(corpus.joined(lambda index, count: index.meanings.of_first(count, vector, roughly))))
-    )
-    unembedded = np.isnan(similarity)
-    surveyed = survey(query, corpus, similarity, unembedded)
-    if unembedded.any():  # such a passage needs the question's words, in it or near it
-        eligible = eligible & (~unembedded | _near(corpus, surveyed.hits.document))
-
-    def refine(places: Ints) -> None:
-        if roughly and space and vector:
-            places = places[~unembedded[places]]
-            similarity[places] = space.similarity(corpus.cosines(places, vector))
-
-    places = _highest(_promise(surveyed.signals), eligible, size * _LONGER if roughly else size)
-    refine(places)
-    promise = _promise({name: values[places] for name, values in surveyed.signals.items()})
-    places = places[np.argsort(-promise, kind="stable")[:size]]
+    size, similarity = max(size, SHORTEST), _Similarity(corpus, space, vector, size)
+    surveyed = survey(query, corpus, similarity.values, similarity.unknown)
+    if len(similarity.unknown):  # such a passage needs the question's words, in it or near it
+        unreached = np.zeros(len(corpus), bool)
+        unreached[similarity.unknown], unreached[corpus.around(surveyed.hits.document)] = True, False
+        eligible = eligible & ~unreached
+    promise = _promise(surveyed.signals)
+    places = _highest(promise, eligible, size * _LONGER if similarity.is_rough else size)
+    if similarity.is_rough:
+        promise[places] += _PROMISE["meaning"] * similarity.refine(places)
+    places = places[np.argsort(-promise[places], kind="stable")[:size]]
     replies = corpus.neighbours(places[: size // 4], Field.AHEAD)
-    places = np.unique(np.concatenate([places, replies, corpus.neighbours(replies, Field.AHEAD)]))
-    places = places[eligible[places]][::-1]
-    if roughly:
-        refine(np.sort(corpus.around(places), axis=None))
-    return surveyed, places
+    places = _distinct(np.concatenate([places, replies, corpus.neighbours(replies, Field.AHEAD)]))
+    places = places[eligible[places]]
+    if similarity.is_rough:
+        similarity.refine(_distinct(corpus.around(places)[:4]))
+    return surveyed, places[::-1]
+
+
+class _Similarity:
+    """Of every passage to the question. In a large corpus it starts out as an estimate."""
+
+    def __init__(self, corpus: Corpus, space: Space | None, vector: bytes | None, wanted: int) -> None:
+        self.is_rough = False
+        self.values: Floats
+        if space and vector and any(vector):
+            self._corpus, self._space, self._asked = corpus, space, Rows.read([vector])
+            self.is_rough = space.signs_tell and len(corpus) > max(EXACT_UP_TO, wanted * _LONGER)
+            measure = Meanings.roughly_of_first if self.is_rough else Meanings.of_first
+            cosines = corpus.joined(lambda index, count: measure(index.meanings, count, self._asked))
+            self.values = space.similarity(cosines)
+        else:
+            self.values = np.full(len(corpus), np.nan, np.float32)
+        (self.unknown,) = np.isnan(self.values).nonzero()
+
+    def refine(self, places: Ints) -> Floats:
+        """Replaces the estimates at `places`, and gives by how much each has changed."""
+        before, exact = self.values[places], self._space.similarity(self._corpus.cosines(places, self._asked))
+        self.values[places] = exact = np.where(np.isnan(exact), before, exact)
+        return np.asarray(exact - before)
 
 
 def _promise(signals: Signals) -> Floats:
-    promise = np.zeros(len(signals["words"]), np.float32)
+    promise, part = np.zeros((2, len(signals["words"])), np.float32)
     for name, values in signals.items():
-        promise += values * np.float32(_PROMISE[name])
-    return promise
+        promise += np.multiply(values, np.float32(_PROMISE[name]), part)
+    return np.asarray(promise)
 
 
 def _highest(promise: Floats, eligible: NDArray[np.bool_], size: int) -> Ints:
@@ -74,11 +88,11 @@ def _highest(promise: Floats, eligible: NDArray[np.bool_], size: int) -> Ints:
         np.putmask(promise, ~eligible, -np.inf)
     bar = np.partition(promise, -size)[-size] if len(promise) > size else -np.inf
     places = (promise >= bar if bar > -np.inf else eligible).nonzero()[0][::-1]
-    level = promise[places] == bar
-    return np.compress(~level | (level.cumsum() <= size - (~level).sum()), places)
+    if (extra := len(places) - size) > 0:
+        return np.delete(places, (promise[places] == bar).nonzero()[0][-extra:])
+    return places
 
 
-def _near(corpus: Corpus, places: Ints) -> NDArray[np.bool_]:
-    near = np.zeros(len(corpus), bool)
-    near[corpus.around(places)] = True
-    return near
+def _distinct(places: Ints) -> Ints:
+    ordered = np.sort(places, axis=None)
+    return ordered[firsts(ordered)]

@@ -49,7 +49,7 @@ class Survey:
     signals: Signals
 
 
-def survey(query: Query, corpus: Corpus, similarity: Array, unembedded: Array) -> Survey:
+def survey(query: Query, corpus: Corpus, similarity: Array, unembedded: Ints) -> Survey:
     """Fills in `similarity` from the words, for the passages that are `unembedded`."""
     count, hits, length = len(corpus), corpus.hits(query.terms), corpus[Field.LENGTH]
     holders = np.diff(hits.term.searchsorted(np.arange(len(query.terms) + 1)))
@@ -60,7 +60,7 @@ def survey(query: Query, corpus: Corpus, similarity: Array, unembedded: Array) -
     relative = length[hits.document] * (count / (corpus.terms or 1))
     np.add.at(words, hits.document, _bm25(shares, hits.count, relative).astype(np.float32))
     words *= known / (words.max() or 1)
-    if unembedded.any():
+    if len(unembedded):
         similarity[unembedded] = 0.1 + 0.5 * np.bincount(hits.document, shares, count)[unembedded]
     signals = {
         "words": words,
@@ -82,7 +82,7 @@ def measure(surveyed: Survey, places: Ints) -> tuple[Signals, Array]:
     """The signals of the passages at `places`, and the share of the question's terms that each holds."""
     corpus, hits, into = surveyed.corpus, surveyed.hits, surveyed.corpus[Field.INTO_SITTING]
     count, sittings = len(places), places - into[places]
-    row, sitting = np.full((2, len(corpus)), count, np.int32)  # by place; `count` stands for none
+    row, sitting = np.full((2, len(corpus)), count, np.min_scalar_type(count))  # by place; `count` stands for none
     row[places] = sitting[sittings] = np.arange(count)  # a sitting goes by one of its rows, filed under its first place
     within = sitting[hits.document - into[hits.document]]
     hits, within = hits.take(kept := np.flatnonzero(within < count)), within[kept]
