@@ -1,3 +1,5 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -235,3 +237,25 @@ def test_words_that_are_forgotten_before_they_are_formed_never_become_a_fact(pat
         memory.facts.rebuild(subject="ann")
         memory.settle()
         assert memory.facts.list(subject="ann") == []
+
+
+def test_standing_facts_are_recalled_while_new_speakers_join(local):
+    def join():
+        for number in range(100):
+            local.observe([user("Hello", name=f"guest{number}")], subject="ann")
+            local.search("Hello", subject="ann")
+
+    local.observe(
+        [user("Hello", name=" ".join(f"n{one}x{word}" for word in range(20))) for one in range(500)], subject="ann"
+    )
+    tell(local, "I'm allergic to walnuts.")
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            joining = pool.submit(join)
+            while not joining.done():
+                assert "walnuts" in local.recall("Suggest a restaurant for me", subject="ann").text
+            joining.result()
+    finally:
+        sys.setswitchinterval(interval)

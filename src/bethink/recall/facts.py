@@ -64,7 +64,7 @@ class Source:
     def standing(self) -> list[Fact]:
         """Where several people speak, theirs ride along only with a personal question."""
         spells = dict.fromkeys(filter(None, map(self.spell, sorted(self.index.standing))))
-        several = len({speaker for named in self.ranking.corpus.indexes[-1].speakers.values() for speaker in named}) > 1
+        several = self.ranking.corpus.indexes[-1].has_several_speakers
         facts = [self.fact(spell) for spell in sorted(spells, key=_importance)]
         facts = [
             fact for fact in facts if fact.pinned or (fact.standing and (self.ranking.query.personal or not several))

@@ -117,6 +117,11 @@ class SubjectIndex(Index):
     def size(self) -> int:
         return 4_000 + self._objects_size + self._fields.nbytes + self.postings.size + self.meanings.size
 
+    @property
+    def has_several_speakers(self) -> bool:
+        """Needs no lock."""
+        return len(self._names) > 2  # one entry stands for no name
+
     def entry(self, place: int) -> Entry:
         """Needs no lock."""
         role, speaker, _, _, ordinal, start, stop = self._fields[Field.ROLE : Field.TRAITS, place].tolist()
