@@ -259,3 +259,8 @@ def test_standing_facts_are_recalled_while_new_speakers_join(local):
             joining.result()
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_a_fact_that_is_often_restated_leaves_room_for_others(local):
+    tell(local, "I love chess.", *["I love hiking."] * 60)
+    assert chosen(local, "What do I love?") == ["hiking", "chess"]

@@ -72,7 +72,7 @@ class Source:
         return sorted(facts, key=lambda fact: (fact.predicate not in _FIRST, not fact.pinned))
 
     def near(self, bar: float) -> Iterator[tuple[float, Spell]]:
-        """A fact is as near as its passage is in meaning, and as its own words are. Nearest first."""
+        """A fact is as near as its passage is in meaning, and as its own words are. Each once, nearest first."""
         query, reached = self.ranking.query, self.places >= 0
         hits = self.index.postings.find(query.terms)
         weight = (
@@ -84,11 +84,12 @@ class Source:
         if query.speakers:
             speakers = self.ranking.corpus[Field.SPEAKER][self.places]
             near *= 0.6 + 0.4 * (speakers == np.array([*query.speakers])[:, None]).any(axis=0)
-        close = np.flatnonzero(near >= bar)
+        close, seen = np.flatnonzero(near >= bar), set[Spell]()
         for number in close[np.argsort(-near[close], kind="stable")].tolist():
             if near[number] < bar:
                 return
-            if spell := self.spell(number):
+            if (spell := self.spell(number)) and spell not in seen:
+                seen.add(spell)
                 bar = max(bar, _NEARLY * near[number])
                 yield float(near[number]), spell
 
