@@ -55,3 +55,18 @@ def test_estimates_change_neither_the_best_passages_nor_their_similarity(crowded
     exact = best()
     monkeypatch.setattr(shortlist, "EXACT_UP_TO", 0)
     assert best() == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("exact_up_to", [10**6, 0])
+@pytest.mark.parametrize(
+    ("repeated", "question", "answer"),
+    [
+        ("Where is the spare key?", "Where is the spare key?", "The spare key is under the blue flowerpot."),
+        ("Run the backup.", "What happened with my backup?", "The night backup failed because the disk was full."),
+    ],
+)
+def test_a_message_sent_again_and_again_hides_no_other(local, monkeypatch, exact_up_to, repeated, question, answer):
+    monkeypatch.setattr(shortlist, "EXACT_UP_TO", exact_up_to)
+    tell(local, answer, conversation="once")
+    tell(local, *[repeated] * 850)
+    assert answer in texts(local.recall(question, subject="ann").passages)

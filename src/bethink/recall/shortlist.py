@@ -32,20 +32,19 @@ _PROMISE = {  # rough weights, in which words and meaning stand in for the signa
 def shortlist(
     query: Query, corpus: Corpus, space: Space | None, vector: bytes | None, eligible: NDArray[np.bool_], size: int
 ) -> tuple[Survey, Ints]:
-    """The most promising passages, and the replies to the best of those. Newest first."""
-    size, similarity = max(size, SHORTEST), _Similarity(corpus, space, vector, size)
+    """The eligible passages to score, newest first: at least `size`, if there are so many."""
+    size = max(size, SHORTEST)
+    similarity = _Similarity(corpus, space, vector, size)
     surveyed = survey(query, corpus, similarity.values, similarity.unknown)
     if len(similarity.unknown):  # such a passage needs the question's words, in it or near it
         unreached = np.zeros(len(corpus), bool)
         unreached[similarity.unknown], unreached[corpus.around(surveyed.hits.document)] = True, False
         eligible = eligible & ~unreached
     promise = _promise(surveyed.signals)
-    places = _highest(promise, eligible, size * _LONGER if similarity.is_rough else size)
-    if similarity.is_rough:
-        promise[places] += _PROMISE["meaning"] * similarity.refine(places)
-    places = places[np.argsort(-promise[places], kind="stable")[:size]]
-    replies = corpus.neighbours(places[: size // 4], Field.AHEAD)
-    places = _distinct(np.concatenate([places, replies, corpus.neighbours(replies, Field.AHEAD)]))
+    places = _choose(corpus, similarity, promise, eligible, size)
+    if len(places) >= size and len(_distinct(_sayings(corpus, places))) < size // 4:  # copies crowd out the rest
+        places = np.concatenate([places, _choose(corpus, similarity, promise, _last_said(corpus, eligible), size)])
+    places = _distinct(places)
     places = places[eligible[places]]
     if similarity.is_rough:
         similarity.refine(_distinct(corpus.around(places)[:4]))
@@ -73,6 +72,28 @@ class _Similarity:
         before, exact = self.values[places], self._space.similarity(self._corpus.cosines(places, self._asked))
         self.values[places] = exact = np.where(np.isnan(exact), before, exact)
         return np.asarray(exact - before)
+
+
+def _choose(corpus: Corpus, similarity: _Similarity, promise: Floats, among: NDArray[np.bool_], size: int) -> Ints:
+    """The best by `promise`, and the replies to the best of those. A place may be given twice."""
+    places = _highest(promise, among, size * _LONGER if similarity.is_rough else size)
+    if similarity.is_rough:
+        promise[places] += _PROMISE["meaning"] * similarity.refine(places)
+    places = places[np.argsort(-promise[places], kind="stable")[:size]]
+    replies = corpus.neighbours(places[: size // 4], Field.AHEAD)
+    return np.concatenate([places, replies, corpus.neighbours(replies, Field.AHEAD)])
+
+
+def _sayings(corpus: Corpus, places: Ints) -> Ints:
+    """A number for each, which copies of a passage share."""
+    return corpus[Field.MESSAGE][places] ^ corpus[Field.START][places]
+
+
+def _last_said(corpus: Corpus, eligible: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The eligible passages, less those that have a newer copy."""
+    places, last = eligible.nonzero()[0][::-1], np.zeros(len(corpus), bool)
+    last[places[np.unique(_sayings(corpus, places), return_index=True)[1]]] = True
+    return last
 
 
 def _promise(signals: Signals) -> Floats:
