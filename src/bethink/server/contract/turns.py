@@ -131,7 +131,7 @@ class PassageQuery(Request):
 
 @route("passages/search", "embedding.search", "read_only", "invalid_passage_query")
 def search(caller: Caller, request: PassageQuery) -> shapes.FoundPassages:
-    """The messages that best match a question. The search is always exact."""
+    """The messages that best match a question. `candidates` is checked, and changes nothing."""
     if 0 < request.candidates < request.limit:
         raise Refusal(400, "invalid_passage_query", "candidates: must be 0, or at least limit")
     subject, roles = (
@@ -166,7 +166,7 @@ def search(caller: Caller, request: PassageQuery) -> shapes.FoundPassages:
         "through_offset": through,
         "covered_through_offset": through,
         "build_state": "ready",
-        "approximate": False,
+        "approximate": False,  # clients take True to mean that the index is incomplete
         "passages": passages,
     }
 
