@@ -70,3 +70,10 @@ def test_a_message_sent_again_and_again_hides_no_other(local, monkeypatch, exact
     tell(local, answer, conversation="once")
     tell(local, *[repeated] * 850)
     assert answer in texts(local.recall(question, subject="ann").passages)
+
+
+def test_forgetting_by_meaning_does_not_go_by_estimates(local, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXACT_UP_TO", 0)
+    tell(local, *["The physician prescribed tablets for migraines."] * 900)
+    assert local.forget("doctor gave headache pills", subject="ann").passages == 900
+    assert not local.search("migraines", subject="ann")

@@ -1,6 +1,7 @@
 """Finding what a person means by "forget that", and keeping it out of every later recall."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -26,13 +27,15 @@ _FRAMING = term_set("forget remember user said told mentioned fact information")
 _SPECIFIC = re.compile(r"(?<=\w )[A-Z]\w+|\w*\d\w*")
 _MOST_WORDS = 0.7  # the share of the description's terms that a passage must hold
 _SAME_MEANING = 0.55
+_EVERY_PASSAGE = sys.maxsize  # so that no similarity is an estimate
 _FORMING_WAIT = 2.0  # seconds; what was said a moment ago is easier to find once it is a fact
 
 
 def forget(runtime: Runtime, project: str, subject: Subject, what: str, speaker: str | None) -> Forgotten:
     with suppress(DeadlineError):
         runtime.worker.settle(project, _FORMING_WAIT)
-    with read(runtime, project, Ask(what, subject, now(), include_shared=False)) as (reading, _):
+    ask = Ask(what, subject, now(), include_shared=False)
+    with read(runtime, project, ask, depth=_EVERY_PASSAGE) as (reading, _):
         if reading is None:
             return Forgotten(0, 0)
         ranking = reading.ranking
