@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 from bethink import ANONYMOUS, SHARED
+from bethink.recall import shortlist
 from tests.support import CORK, GARDENING, WHERE, assistant, day, tell, user
 
 
@@ -172,6 +173,15 @@ def test_turns_without_a_subject_are_no_persons(ask, server):
     assert len(colours(pool="everyone")) == 3
     assert [person.subject for person in server.memory.subjects.list()] == ["ann"]
     assert [server.memory.erase(subject=pool).deleted["turns"] for pool in (ANONYMOUS, SHARED)] == [1, 1]
+
+
+def test_a_search_says_when_it_has_estimated(ask, server, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXACT_UP_TO", len(GARDENING))
+    said = []
+    for more in (GARDENING, ["My zither is green."]):
+        tell(server.memory, *more)
+        said.append(ask("passages/search", {"question": "zither", "data_subject_id": "ann"})["approximate"])
+    assert said == [False, True]
 
 
 def test_a_context_and_a_long_message_in_windows(ask, server):

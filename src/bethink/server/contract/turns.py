@@ -7,7 +7,8 @@ from typing import Annotated, Self
 from pydantic import Field, StrictInt, model_validator
 
 from bethink.arguments import Name, Text, at_most
-from bethink.recall import frame
+from bethink.recall import frame, shortlist
+from bethink.recall.loading import current_indexes
 from bethink.recall.results import Passage
 from bethink.server.callers import Caller
 from bethink.server.contract import ids, shapes
@@ -131,7 +132,7 @@ class PassageQuery(Request):
 
 @route("passages/search", "embedding.search", "read_only", "invalid_passage_query")
 def search(caller: Caller, request: PassageQuery) -> shapes.FoundPassages:
-    """The messages that best match a question. The search is always exact."""
+    """The messages that best match a question."""
     if 0 < request.candidates < request.limit:
         raise Refusal(400, "invalid_passage_query", "candidates: must be 0, or at least limit")
     subject, roles = (
@@ -161,12 +162,13 @@ def search(caller: Caller, request: PassageQuery) -> shapes.FoundPassages:
         )
     stored = freshness(caller)["stored"]
     through = -1 if stored is None else stored
+    searched = current_indexes(caller.runtime, None, caller.project, subject, include_shared=True)
     return {
         "generation_id": ids.derived(caller.project),
         "through_offset": through,
         "covered_through_offset": through,
         "build_state": "ready",
-        "approximate": False,
+        "approximate": sum(len(index) for index, _ in searched) > shortlist.EXACT_UP_TO,
         "passages": passages,
     }
 
