@@ -8,6 +8,7 @@ from bethink import SHARED, Memory
 from bethink.recall import shortlist
 from tests.support import CORK, GARDENING, WHERE, assistant, day, tell, texts, user
 
+ADVICE = "Use 600 g of spaghetti, 300 g of guanciale and six egg yolks."
 QUESTIONS = [WHERE, "What happened to my roses in the rain?", "How is the pond?", "What is the dog called?"]
 
 
@@ -22,6 +23,7 @@ def crowded(tmp_path_factory):
             ]
             memory.observe_many(turns, subject=subject, occurred_at=day(2024, 5, 1))
         memory.observe([assistant("What is your dog called?"), user("Biscuit")], subject="ann", conversation="dog")
+        memory.observe([user("And for six?"), assistant(ADVICE)], subject="ann", conversation="dinner")
         tell(memory, CORK, conversation="news")
         yield memory
 
@@ -35,6 +37,10 @@ def large(request, crowded, monkeypatch):
 def test_a_paraphrase_and_a_bare_answer_are_found_in_a_crowd(large):
     assert large.search(WHERE, subject="ann")[0].text == CORK
     assert "Biscuit" in texts(large.search("What is the dog called?", subject="ann", limit=3))
+
+
+def test_what_only_the_assistant_said_is_found_in_a_crowd(large):
+    assert ADVICE in large.recall("How much pasta goes in the carbonara?", subject="ann").text
 
 
 def test_a_filter_finds_all_that_it_matches_however_far_off(large):

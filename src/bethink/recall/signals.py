@@ -32,6 +32,7 @@ _USER, _ASSISTANT = ROLES.index("user"), ROLES.index("assistant")
 _LEADERS = 3
 _BRIEF = 12  # terms
 _ALIKE = 0.4  # what is assumed of two passages when either has no vector
+_WELL_NEARER = 0.2
 _FAR = 30  # beyond this, `exp` would give numbers so small that the processor is slow with them
 
 
@@ -62,11 +63,12 @@ def survey(query: Query, corpus: Corpus, similarity: Array, unembedded: Ints) ->
     words *= known / (words.max() or 1)
     if len(unembedded):
         similarity[unembedded] = 0.1 + 0.5 * np.bincount(hits.document, shares, count)[unembedded]
-    signals = {
-        "words": words,
-        "meaning": similarity,
-        "assistant_asked_about" if query.asks_assistant else "assistant": corpus[Field.ROLE] == _ASSISTANT,
-    }
+    signals: Signals = {"words": words, "meaning": similarity}
+    if (assistants := corpus[Field.ROLE] == _ASSISTANT).any():
+        if query.asks_assistant:
+            signals["assistant_asked_about"] = assistants
+        else:
+            signals["assistant"] = _second_hand(corpus, assistants, similarity)
     if query.speakers:
         named = sum((corpus[Field.SPEAKER] == speaker for speaker in query.speakers), np.zeros(count, np.float32))
         signals["speaker"] = named / len(query.speakers)
@@ -102,6 +104,16 @@ def second_step(corpus: Corpus, places: Ints, scores: Array, space: Space) -> Si
     cosines[np.isnan(cosines)] = _ALIKE
     cosines[2, before == places] = 0
     return dict(zip(("like_the_best", "commonplace", "repeats_the_last"), cosines, strict=True))
+
+
+def _second_hand(corpus: Corpus, assistants: Array, similarity: Array) -> Array:
+    """An assistant mostly says back what it was told. Not so where its words are well nearer than anyone else's."""
+    others, second_hand = (similarity * ~assistants).max(), assistants.astype(np.float32)
+    ahead = np.flatnonzero(similarity > others)
+    only_asks = _has(corpus[Field.TRAITS][ahead], Trait.ASKS) & (corpus[Field.LENGTH][ahead] <= _BRIEF)
+    ahead = ahead[~only_asks]
+    second_hand[ahead] *= np.maximum(0, 1 - (similarity[ahead] - others) / _WELL_NEARER)
+    return second_hand
 
 
 def _from_neighbours(surveyed: Survey, places: Ints, hits: Hits, row: Array) -> Signals:
