@@ -91,6 +91,12 @@ class Store(ExitStack):
     def fact(self):
         return self.memory.facts.add("owns", next(words), **ANN)
 
+    def settled_fact(self):
+        """With nothing queued, which `forget` would wait for."""
+        fact = self.fact()
+        self.drain()
+        return fact
+
     def edit(self):
         """Arguments that name a new fact."""
         return {"id": (fact := self.fact()).id, "expected_version": fact.version} | ANN
@@ -159,7 +165,7 @@ CALLS = {
     "search": (GROWS, lambda s, m: partial(m.search, QUESTION, **ANN)),
     "context": (GROWS, lambda s, m: partial(m.context, **ANN)),
     "context: one conversation": (FLAT, lambda s, m: partial(m.context, conversation="chat 7", **ANN)),
-    "forget": (GROWS, lambda s, m: partial(m.forget, s.fact().quote, **ANN)),
+    "forget": (GROWS, lambda s, m: partial(m.forget, s.settled_fact().quote, **ANN)),
     "export": (GROWS, lambda s, m: partial(m.export, **ANN)),
     "import": (GROWS, lambda s, m: partial(m.project(s.emptied()).import_, s.export)),
     "erase": (GROWS, lambda s, m: partial(m.project(s.copied()).erase, **ANN)),

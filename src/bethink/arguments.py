@@ -6,7 +6,7 @@ import json
 import os
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 from uuid import UUID
@@ -82,6 +82,11 @@ def bounded(most: int) -> BeforeValidator:
         return value
 
     return BeforeValidator(check)
+
+
+def _texts(texts: Sequence[str]) -> Sequence[str]:
+    at_most(limits.BATCH_CHARACTERS, sum(map(len, texts)), "characters")
+    return texts
 
 
 def refusal(error: ValidationError, names: list[str]) -> InvalidArgumentError:
@@ -222,6 +227,7 @@ Key = Annotated[str | UUID, plain(lambda value: _name(value, limits.KEY))]
 FactPart = Annotated[str, plain(lambda value: " ".join(_name(value, limits.FACT_PART).split()))]
 Statement = Annotated[str, plain(lambda value: _name(value, limits.STATEMENT).strip())]
 Text = Annotated[str, AfterValidator(_text)]
+Texts = Annotated[Sequence[str], bounded(limits.TRANSCRIPT_MESSAGES), AfterValidator(_texts)]
 SessionId = Annotated[str, plain(_session_id)]
 Bytes = Annotated[bytes, plain(_bytes), PlainSerializer(lambda value: b64encode(value).decode(), str, "json")]
 """In JSON, base64."""

@@ -15,7 +15,7 @@ TURN_CHARACTERS = 4_000_000
 
 BATCH_TURNS = 100_000
 BATCH_CHARACTERS = 100_000_000
-"""One call of `observe_many`, which is one transaction."""
+"""One call of `observe_many`, which is one transaction. Also the texts that a context is to replace."""
 
 METADATA_CHARACTERS = 16_384
 """A turn's `metadata` or a `where` filter, as JSON."""

@@ -1,9 +1,10 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bethink import Memory
+from bethink import LimitError, Memory
 from bethink.history.threads import layered
 from bethink.recall.frame import without_frames
 from tests.support import GARDENING, Summariser, Watched, assistant, day, stored_bytes, tell, user
@@ -78,6 +79,11 @@ def test_what_the_model_sees_is_left_out_and_what_memory_lacks_is_named(path):
         older = [f"Note 0. {GARDENING[0]}", "Never saved.", "Reply 1."]
         context = memory.context(subject="ann", conversation="c", recent=seen, replacing=older)
         assert ([turn.offset for turn in context.turns], context.lacking) == ([0, 1], (1,))
+
+
+def test_too_much_text_to_replace_is_refused(local):
+    with pytest.raises(LimitError, match="replacing: 101,000,000 characters"):
+        local.context(subject="ann", replacing=["a" * 1_000_000] * 101)
 
 
 def test_a_recent_text_hides_as_many_tellings_as_the_model_sees(local):

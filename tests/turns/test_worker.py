@@ -1,11 +1,14 @@
+import os
 import random
+import threading
 import time
 from datetime import timedelta
 
 import pytest
 
 from bethink import EVERYONE, DeadlineError, Freshness, Memory, ModelUnavailableError
-from bethink.turns import queue
+from bethink.models.minilm import MiniLM
+from bethink.turns import lane, queue
 from tests.support import CORK, WHERE, Watched, connect, output, python, run_of, tell, texts, user
 
 
@@ -72,6 +75,24 @@ def test_a_job_that_is_removed_while_it_runs_writes_nothing(store):
         memory.close()
         assert CORK in [text for _, text in embedder.seen]
         assert connection.execute("SELECT vector FROM bethink_passages").fetchall() == [(None,)]
+
+
+@pytest.mark.parametrize(("turns", "threads"), [(40, 1), (200, 2)])
+def test_only_a_backlog_takes_a_second_core(store, monkeypatch, turns, threads):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(lane, "_OVERDUE", timedelta(hours=1))
+    busy = set()
+
+    def slowly(texts):
+        if "kayak" in texts[0]:
+            busy.add(threading.get_ident())
+            time.sleep(0.1)
+        return MiniLM()(texts)
+
+    with Memory(store, embedder=slowly) as memory:
+        memory.observe_many([{"messages": [user(f"I own kayak {number}.")]} for number in range(turns)], subject="ann")
+        memory.settle()
+    assert len(busy) == threads
 
 
 def test_a_script_that_exits_at_once_is_remembered_by_the_next(store):

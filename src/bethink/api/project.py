@@ -33,6 +33,7 @@ from bethink.arguments import (
     Owner,
     Question,
     Seconds,
+    Texts,
     bounded,
     checked,
 )
@@ -220,7 +221,7 @@ class Project(View):
         conversation: Name | None = None,
         max_characters: Budget = 4_000,
         recent: Dicts[Iterable[MessageLike]] | None = None,
-        replacing: Annotated[Sequence[str], bounded(limits.TRANSCRIPT_MESSAGES)] = (),
+        replacing: Texts = (),
     ) -> Context:
         """A conversation within a budget, ready for a prompt: summaries of older turns, and the newest word for word.
 

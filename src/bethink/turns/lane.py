@@ -26,7 +26,7 @@ Prepare = Callable[[Sequence[Job]], Results]
 _POLL = 1.0  # seconds between looks for other processes' jobs
 _GATHER = 0.1  # seconds to let a burst of writes, and the read that follows one, go first
 _LONGEST_PAUSE = 60.0
-_BACKLOG = timedelta(seconds=2)  # how long a job has waited when a spare lane joins in
+_OVERDUE, _BACKLOG = timedelta(seconds=2), 64  # a spare lane joins in when a job has waited so long, or so many wait
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class Lane:
     def wake(self, hurry: bool = False) -> None:
         if hurry:
             self._hurry.set()
-        if self._bell.empty() and not any(handler.spare for handler in self._handlers):
+        if self._bell.empty() and (hurry or not any(handler.spare for handler in self._handlers)):
             self._bell.put(None)
 
     def retry(self) -> Exception | None:
@@ -139,8 +139,8 @@ class Lane:
             handler.embedding.load()
         with self._database.read() as connection:
             due = queue.next_due(connection, handler.kind)
-            if due and handler.spare:
-                due += _BACKLOG
+            if due and handler.spare and not queue.more_are_due(connection, handler.kind, _BACKLOG):
+                due += _OVERDUE
             if due is None or due > now():
                 return _POLL if due is None else (due - now()).total_seconds()
             _require_current(connection, handler)

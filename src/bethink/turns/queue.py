@@ -91,6 +91,10 @@ def next_due(connection: Connection, kind: str) -> datetime | None:
     return due
 
 
+def more_are_due(connection: Connection, kind: str, than: int) -> bool:
+    return connection.scalar(_ANY_DUE.offset(than), {"kind": kind, "now": now()}) is not None
+
+
 def claim(connection: Connection, kind: str, limit: int, lease: timedelta, after: str) -> tuple[list[Job], str]:
     """Leases jobs from the projects in turn, starting `after` one, so that no backlog holds up another project.
 
