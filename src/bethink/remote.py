@@ -76,7 +76,7 @@ class Remote(forks.Participant):
             raise errors.LimitError(
                 f"This call is above a server's limit of {limits.LARGE_BODY:,} bytes. Make several."
             )
-        deadline, attempts = time.monotonic() + self.timeout, 0
+        deadline, attempts, earlier = time.monotonic() + self.timeout, 0, None
         while True:
             pause = _FIRST_PAUSE * 2**attempts
             try:
@@ -85,6 +85,8 @@ class Remote(forks.Participant):
                 raise
             except Exception as error:  # noqa: BLE001  # the client may be of either library
                 failure, safe = self._unreachable(error), repeatable or type(error).__name__ in _NOT_SENT
+                if repeatable and earlier and isinstance(failure, DeadlineError):
+                    raise earlier from None  # which names the cause; this attempt had only the time that was left
             else:
                 if response.status_code == 200:
                     return response.content
@@ -96,6 +98,7 @@ class Remote(forks.Participant):
             attempts, pause = attempts + 1, pause * random.uniform(1, 1.5)
             if not safe or attempts == _ATTEMPTS or time.monotonic() + pause >= deadline:
                 raise failure
+            earlier = failure if isinstance(failure, StoreUnavailableError) else None
             time.sleep(pause)
 
     def _headers(self, project: str) -> dict[str, str]:

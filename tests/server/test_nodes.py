@@ -75,7 +75,7 @@ def test_service_resumes_by_itself_after_postgresql_restarts():
     database = postgres.Server()
     try:
         with Memory(database.new_database()) as local, Served(local) as server:
-            memory = Memory(server.url, token=(token := server.token()), timeout=0.5)
+            memory = Memory(server.url, token=(token := server.token()))
             memory.observe([user(CORK)], subject="ann")
             database.stop("immediate")
             assert (server.http.get("/health").status_code, server.http.get("/ready").json()) == (
@@ -84,9 +84,9 @@ def test_service_resumes_by_itself_after_postgresql_restarts():
             )
             assert server.ask(token, "/v1/freshness") == (503, "no_database_capacity")
             with pytest.raises(StoreUnavailableError, match="server's store"):
-                memory.freshness()
+                Memory(server.url, token=token, timeout=1).freshness()
             database.start()
-            assert Memory(server.url, token=token).settle(60).formed == 0
+            assert memory.settle(60).formed == 0
             while server.http.get("/ready").status_code != 200:
                 time.sleep(0.1)
     finally:

@@ -63,6 +63,17 @@ def test_a_call_is_sent_again_only_where_that_is_safe(small, wire):
     assert len(wire.sent) == 8
 
 
+def test_a_retry_that_runs_out_of_time_does_not_hide_the_cause():
+    faults = iter([httpx2.ConnectError("refused")])
+
+    def fail(request):
+        raise next(faults, httpx2.ReadTimeout("late"))
+
+    memory = Memory("http://127.0.0.1", token="t", http_client=httpx2.Client(transport=httpx2.MockTransport(fail)))
+    with pytest.raises(StoreUnavailableError, match="ConnectError"):
+        memory.freshness()
+
+
 def test_values_and_what_redact_takes_out_never_leave(small, wire):
     memory = Memory(
         small.url,
