@@ -138,7 +138,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
     chats = common.rows(arguments.data, "recall/locomo")
-    turns = [turn for chat in chats for turn in common.turns(chat) if len(turn["messages"]) == 2]
+    turns = common.exchanges(chats)
     questions = [question["question"] for question in chats[0]["questions"]][: arguments.rounds]
     agents.set_tracing_disabled(True)
     asyncio.set_event_loop(loop := asyncio.new_event_loop())

@@ -40,6 +40,11 @@ def turns(history):
     ]
 
 
+def exchanges(chats):
+    """The turns of all these chats that have both a message and its reply."""
+    return [turn for chat in chats for turn in turns(chat) if len(turn["messages"]) == 2]
+
+
 class KeptVectors:
     """The default embedder, with its vectors kept in a file for the next run. Not for anything timed."""
 

@@ -78,7 +78,7 @@ def main():
     parser.add_argument("--turns", type=int, default=1_000)
     arguments = parser.parse_args()
     chats, report = common.rows(arguments.data, "recall/locomo"), common.Report()
-    exchanges = [turn["messages"] for chat in chats for turn in common.turns(chat) if len(turn["messages"]) == 2]
+    exchanges = [turn["messages"] for turn in common.exchanges(chats)]
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder, "memory.db")) as memory:
         figures = asyncio.run(converse(memory, itertools.islice(itertools.cycle(exchanges), arguments.turns)))
         for column, (measure, unit) in enumerate((("read by the model", "ch"), ("saved session", "B"), ("time", "ms"))):

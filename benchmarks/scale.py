@@ -114,7 +114,7 @@ def ask_many(large, small, people, questions):
 
 
 def many_people(report, label, chats, new_store, embedder):
-    said = [turn | {"metadata": None} for chat in chats for turn in common.turns(chat) if len(turn["messages"]) == 2]
+    said = [turn | {"metadata": None} for turn in common.exchanges(chats)]
     originals = {str(uuid4()): said[at : at + TURNS_EACH] for at in range(0, ORIGINALS * TURNS_EACH, TURNS_EACH)}
     large, small, copies = new_store(), new_store(), PEOPLE // ORIGINALS - 1
     for store, people in ((large, originals), (small, list(originals)[:1])):

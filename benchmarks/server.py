@@ -62,7 +62,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=60)
     arguments = parser.parse_args()
     chats, report = common.rows(arguments.data, "recall/locomo"), common.Report()
-    turns = [turn for chat in chats for turn in common.turns(chat) if len(turn["messages"]) == 2]
+    turns = common.exchanges(chats)
     questions = [question["question"] for question in chats[0]["questions"]]
     with Cluster() as cluster:
         with Memory(cluster.store, embedder=common.KeptVectors(":memory:")) as filling:

@@ -135,7 +135,7 @@ def main():
     parser.add_argument("--store", help="the URL of an empty PostgreSQL database; the targets are for SQLite")
     arguments = parser.parse_args()
     chats = common.rows(arguments.data, "recall/locomo")
-    turns = [turn for chat in chats for turn in common.turns(chat) if len(turn["messages"]) == 2]
+    turns = common.exchanges(chats)
     questions = [question["question"] for question in chats[0]["questions"]][:ROUNDS]
     exchanges = [turn["messages"] for turn in turns[-ROUNDS:]]
     report, on_sqlite = common.Report(), not arguments.store

@@ -62,14 +62,14 @@ class Store(ExitStack):
 
     def _fill(self, size, data):
         memory, began = self.memory, datetime(2023, 1, 1, tzinfo=UTC)
-        said = [turn["messages"] for chat in common.rows(data, "recall/locomo") for turn in common.turns(chat)]
+        said = [turn["messages"] for turn in common.exchanges(common.rows(data, "recall/locomo"))]
         turns = [
             {
                 "messages": exchange if at % 10 else [*says(), exchange[1]],
                 "conversation": f"chat {at // 10}",
                 "occurred_at": began + timedelta(hours=at),
             }
-            for at, exchange in zip(range(size // 2), itertools.cycle(pair for pair in said if len(pair) == 2))
+            for at, exchange in zip(range(size // 2), itertools.cycle(said))
         ]
         memory.observe_many(turns, **ANN)
         for at in range(size // 20):
