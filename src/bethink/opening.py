@@ -45,10 +45,8 @@ def open_runtime(
     register = partial(registry.register, database, [passages.embed_again, filing.embed_again])
     embedding = Embedding(MiniLM() if embedder is None else embedder, register)
     forming = Forming(database, vocabulary, None if model is None else ByModel(model, vocabulary), passages.hidden)
-    quick = [
-        Handler(filing.EMBED, partial(filing.embed, embedding), embedding),
-        Handler(passages.EMBED, partial(passages.embed, database, embedding), embedding),
-    ]
+    embeds_passages = Handler(passages.EMBED, partial(passages.embed, database, embedding), embedding)
+    quick = [Handler(filing.EMBED, partial(filing.embed, embedding), embedding), embeds_passages]
     groups = [quick]  # what waits on a chat model or on an application's code gets a thread of its own
     if model is None:
         quick[:0] = [
@@ -69,7 +67,7 @@ def open_runtime(
     else:
         groups.append([replace(handler, batch=1, lease=timedelta(seconds=2 * SECONDS + 5)) for handler in filers])
     if (os.cpu_count() or 1) > 1:  # an embedder lets go of the interpreter, so a backlog can have a second core
-        groups.append([replace(quick[-1], spare=True)])
+        groups.append([replace(embeds_passages, spare=True)])
     worker = Worker(database, embedding, groups if works else [[]], Janitor(database, cache))
     runtime = Runtime(database, embedding, cache, worker, Threads(), guarded(redact), vocabulary, model, vetting)
     weakref.finalize(runtime, worker.stop)  # for a memory that is dropped without being closed

@@ -22,7 +22,6 @@ from bethink.subjects import SHARED_COLUMN
 
 _WORDS = 0.5  # what holding all the question's terms adds to a fact's closeness
 _NEARLY = 0.75  # as a share of the nearest fact's closeness
-_MOST = 200
 _SECOND_HOP = 8
 _YOU = re.compile(r"\byour?\b", re.IGNORECASE)
 _FIRST = ("allergic_to", "has_diet")
@@ -126,7 +125,7 @@ def relevant(sources: Sequence[Source], ask: Ask, ranking: Ranking, most: int) -
     if ranking.query.about_everything:
         return [fact for source in sources if source.index.subject != SHARED_COLUMN for fact in source.everything()]
     bar = relevance.needed(ranking)
-    found = [(near, spell, source) for source in sources for near, spell in islice(source.near(bar), min(most, _MOST))]
+    found = [(near, spell, source) for source in sources for near, spell in islice(source.near(bar), most)]
     found.sort(key=lambda entry: -entry[0])
     chosen = {spell: source for near, spell, source in found if near >= _NEARLY * found[0][0]}
     if ask.hops > 1:

@@ -21,6 +21,7 @@ from bethink.subjects import from_column, to_column
 
 _EXPLAINED = 10
 _FACT, _FEW = 200, 20  # the characters of budget for each fact that is considered, beyond a few
+_MOST_FACTS = 200
 _SHORT = 40  # characters of a short passage, with its label
 # Shares of the budget. Facts also get whatever the passages leave.
 _STANDING, _FACTS, _OVERVIEW, _REPORTS = 0.1, 0.12, 0.7, 0.4
@@ -104,8 +105,8 @@ def pack(
 ) -> list[int]:
     """Fills the budget, and gives the rows of the passages that were relevant."""
     ranking, sources = reading.ranking, list(reading.sources.values())
-    wants_facts, most_facts = written is not None or "facts" in ask.surfaces, _FEW + packer.budget // _FACT
-    found = facts.relevant(sources, ask, ranking, most_facts) if wants_facts else []
+    most_facts = min(_FEW + packer.budget // _FACT, _MOST_FACTS)
+    found = facts.relevant(sources, ask, ranking, most_facts) if written is not None or "facts" in ask.surfaces else []
     shown = found if "facts" in ask.surfaces else []
     rows = relevance.relevant(ranking)[:most_passages] if "passages" in ask.surfaces else []
     if "facts" in ask.surfaces:
