@@ -20,8 +20,9 @@ def test_freshness_follows_the_work(store):
         embedder.go.clear()
         memory.observe([user("second")], subject="ann")
         while memory.freshness().pending > 1:  # until its facts are formed, and only its vector is wanting
-            with pytest.raises(DeadlineError):
-                memory.settle(timeout=0.05)
+            time.sleep(0.01)
+        with pytest.raises(DeadlineError):
+            memory.settle(timeout=0.2)
         assert memory.freshness() == Freshness(stored=1, formed=0, pending=1, parked=0)
         embedder.go.set()
         assert memory.settle() == Freshness(stored=1, formed=1, pending=0, parked=0)
